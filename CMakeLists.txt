@@ -23,7 +23,9 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE)
 # A fused multiply-add rounds once where other CPUs round twice, and results must not differ.
-add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_options(-ffp-contract=off)
+# These let loops with a root or a comparison in them vectorise. No result changes.
+add_compile_options(-fno-math-errno -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
 if(ECTL_WERROR)
   add_compile_options(-Werror)

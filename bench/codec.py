@@ -3,43 +3,16 @@
 import argparse
 import ctypes
 import math
-import statistics
 import time
-from collections.abc import Callable
 
 import numpy as np
 import torch
 
 import libecontrol
 from codec_peers import NumPyStep, TorchStep
-from libecontrol import Floats
+from timing import SHIFTS, Gradients, median_seconds, on_cache_lines, passes, random
 
-SHIFTS = 4096
-TURNS = 5
-SECONDS_PER_TURN = 0.15
 SECONDS_TO_EVOLVE = 12
-
-Step = Callable[[int], object]
-
-streaming_pass = ctypes.CDLL(str(libecontrol.BUILD / "libstream.so")).streaming_pass
-random = np.random.default_rng(0)
-
-
-def on_cache_lines(values: Floats) -> Floats:
-    room = np.empty(values.size + 16, np.float32)
-    aligned = room[-room.ctypes.data % 64 // 4 :][: values.size]
-    aligned[:] = values
-    return aligned
-
-
-class Gradients:
-    """Gaussian gradients, each starting at another place in one array."""
-
-    def __init__(self, dim: int) -> None:
-        noise = on_cache_lines(random.standard_normal(dim + 16 * SHIFTS, np.float32))
-        self.arrays = [noise[16 * shift :][:dim] for shift in range(SHIFTS)]
-        self.tensors = [torch.from_numpy(array) for array in self.arrays]
-        self.addresses = [array.ctypes.data for array in self.arrays]
 
 
 def evolved_client(
@@ -65,25 +38,10 @@ def check_peers(client: libecontrol.Client, gradients: Gradients, keep: int) -> 
         step = NumPyStep(e.copy(), h.copy(), keep)
         picked = getattr(step, version)(gradients.arrays[0])
         step.e[:], step.h[:] = e, h
-        for indices in (picked, getattr(TorchStep(step), version)(gradients.tensors[0]).numpy()):
+        tensor = torch.from_numpy(gradients.arrays[0])
+        for indices in (picked, getattr(TorchStep(step), version)(tensor).numpy()):
             if ours[indices].sum() < 0.999 * keep or indices.size > 1.001 * keep:
                 raise AssertionError(f"a {version} peer picks other entries than we do")
-
-
-def median_seconds(steps: dict[str, Step]) -> dict[str, float]:
-    """The contenders take turns, so that a busy moment of the machine hits them all."""
-    times: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(TURNS):
-        for name, step in steps.items():
-            turn: list[float] = []
-            for shift in random.integers(SHIFTS, size=2000).tolist():
-                start = time.perf_counter()
-                step(shift)
-                turn.append(time.perf_counter() - start)
-                if len(turn) % 8 < 2 and sum(turn) > SECONDS_PER_TURN:
-                    break
-            times[name] += turn[len(turn) // 4 :]
-    return {name: statistics.median(taken) for name, taken in times.items()}
 
 
 def measure(gradients: Gradients, percent: float, isa: bytes | None) -> dict[str, float]:
@@ -97,6 +55,8 @@ def measure(gradients: Gradients, percent: float, isa: bytes | None) -> dict[str
     e, h = on_cache_lines(e), on_cache_lines(h)
     rest = libecontrol.address(e), libecontrol.address(h), ctypes.c_size_t(client.dim)
     addresses = gradients.addresses
+    tensors = [torch.from_numpy(array) for array in gradients.arrays]
+    streaming_pass = passes.streaming_pass
 
     def confirmed_round(shift: int) -> None:
         with_rollback.confirm()
@@ -109,8 +69,8 @@ def measure(gradients: Gradients, percent: float, isa: bytes | None) -> dict[str
             "rollback": confirmed_round,
             "NumPy plain": lambda shift: numpy_step.plain(gradients.arrays[shift]),
             "NumPy sampled": lambda shift: numpy_step.sampled(gradients.arrays[shift]),
-            "PyTorch plain": lambda shift: torch_step.plain(gradients.tensors[shift]),
-            "PyTorch sampled": lambda shift: torch_step.sampled(gradients.tensors[shift]),
+            "PyTorch plain": lambda shift: torch_step.plain(tensors[shift]),
+            "PyTorch sampled": lambda shift: torch_step.sampled(tensors[shift]),
         }
     )
 

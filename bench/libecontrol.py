@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 BUILD = Path(os.environ.get("ECONTROL_BUILD", Path(__file__).parent.parent / "build"))
-_library = c.CDLL(str(BUILD / "libecontrol.so"))
-_error = c.create_string_buffer(256)
+library = c.CDLL(str(BUILD / "libecontrol.so"))
+error = c.create_string_buffer(320)
 
 
 class Settings(c.Structure):
@@ -25,7 +25,11 @@ class Settings(c.Structure):
         ("array_count", c.c_size_t),
         ("beta", c.c_double),
         ("resync_period", c.c_uint32),
+        ("start", c.c_int),
+        ("warmup", c.c_uint64),
+        ("repeats", c.c_uint32),
         ("eta", c.c_double),
+        ("seed", c.c_uint64),
         ("threads", c.c_uint),
         ("isa", c.c_char_p),
         ("rollback", c.c_bool),
@@ -48,14 +52,14 @@ class _Bytes(c.Structure):
     _fields_ = (("data", c.c_char_p), ("size", c.c_size_t))
 
 
-_library.ectl_default_settings.restype = Settings
-_library.ectl_client_message_bound.restype = c.c_size_t
-_library.ectl_client_state_size.restype = c.c_size_t
+library.ectl_default_settings.restype = Settings
+library.ectl_client_message_bound.restype = c.c_size_t
+library.ectl_client_state_size.restype = c.c_size_t
 
 
-def _check(status: int) -> None:
+def check(status: int) -> None:
     if status != 0:
-        raise ValueError(_error.value.decode())
+        raise ValueError(error.value.decode())
 
 
 def address(array: Floats) -> c.c_void_p:
@@ -63,17 +67,18 @@ def address(array: Floats) -> c.c_void_p:
 
 
 def settings(method: str, compressor: str, dim: int, **others: float | bytes | None) -> Settings:
-    made: Settings = _library.ectl_default_settings()
+    made: Settings = library.ectl_default_settings()
     made.method, made.compressor, made.dim = method.encode(), compressor.encode(), dim
     for name, value in others.items():
         setattr(made, name, value)
     return made
 
 
-def decode(message: bytes, dim: int) -> Floats:
-    values = np.empty(dim, np.float32)
-    size, begin, end = c.c_size_t(len(message)), c.c_uint64(0), c.c_uint64(dim)
-    _check(_library.ectl_message_decode(message, size, begin, end, address(values), _error))
+def decode(message: bytes, dim: int, into: Floats | None = None, begin: int = 0) -> Floats:
+    """Entries `begin` to `dim - 1`."""
+    values = np.empty(dim - begin, np.float32) if into is None else into
+    size, first, end = c.c_size_t(len(message)), c.c_uint64(begin), c.c_uint64(dim)
+    check(library.ectl_message_decode(message, size, first, end, address(values), error))
     return values
 
 
@@ -81,9 +86,9 @@ class Client:
     def __init__(self, chosen: Settings, number: int = 0) -> None:
         self.dim: int = chosen.dim
         self._handle = c.c_void_p()
-        _check(_library.ectl_client_create(c.byref(chosen), number, c.byref(self._handle), _error))
-        weakref.finalize(self, _library.ectl_client_destroy, self._handle)
-        self._buffer = np.empty(12 * self.dim + 1000, np.uint8)
+        check(library.ectl_client_create(c.byref(chosen), number, c.byref(self._handle), error))
+        weakref.finalize(self, library.ectl_client_destroy, self._handle)
+        self._buffer = np.empty((12 + 5 * max(chosen.repeats, 2)) * self.dim + 20000, np.uint8)
         self._gradient = _Array(length=self.dim)
         self._size = c.c_size_t()
         self._arguments = (
@@ -93,29 +98,29 @@ class Client:
             c.c_void_p(self._buffer.ctypes.data),
             c.c_size_t(self._buffer.size),
             c.byref(self._size),
-            _error,
+            error,
         )
 
     def encode_at(self, gradient_address: int) -> None:
         """A round with as little Python as can be. The message stays in the buffer."""
         self._gradient.data = gradient_address
-        _check(_library.ectl_client_encode(*self._arguments))
+        check(library.ectl_client_encode(*self._arguments))
 
     def encode(self, gradient: Floats) -> bytes:
         self.encode_at(gradient.ctypes.data)
         return self._buffer[: self._size.value].tobytes()
 
     def confirm(self) -> None:
-        _library.ectl_client_confirm(self._handle)
+        library.ectl_client_confirm(self._handle)
 
     def read(self) -> tuple[Floats, Floats]:
         e, h = np.empty(self.dim, np.float32), np.empty(self.dim, np.float32)
-        _library.ectl_client_read(self._handle, address(e), address(h))
+        library.ectl_client_read(self._handle, address(e), address(h))
         return e, h
 
     def export(self) -> bytes:
-        state = c.create_string_buffer(_library.ectl_client_state_size(self._handle))
-        _check(_library.ectl_client_export(self._handle, state, c.c_size_t(len(state)), _error))
+        state = c.create_string_buffer(library.ectl_client_state_size(self._handle))
+        check(library.ectl_client_export(self._handle, state, c.c_size_t(len(state)), error))
         return state.raw
 
 
@@ -124,15 +129,15 @@ class Server:
         self.dim: int = chosen.dim
         self._handle = c.c_void_p()
         count = len(weights)
-        _check(_library.ectl_server_create(c.byref(chosen), count, c.byref(self._handle), _error))
-        weakref.finalize(self, _library.ectl_server_destroy, self._handle)
+        check(library.ectl_server_create(c.byref(chosen), count, c.byref(self._handle), error))
+        weakref.finalize(self, library.ectl_server_destroy, self._handle)
         listed = (c.c_double * count)(*weights)
-        _check(_library.ectl_server_set_weights(self._handle, listed, _error))
+        check(library.ectl_server_set_weights(self._handle, listed, error))
 
     def aggregate(self, messages: Sequence[bytes]) -> Floats:
         direction = np.empty(self.dim, np.float32)
         listed = (_Bytes * len(messages))(*(_Bytes(each, len(each)) for each in messages))
         output = c.byref(_Array(address(direction), self.dim))
         count, one = c.c_size_t(len(messages)), c.c_size_t(1)
-        _check(_library.ectl_server_aggregate(self._handle, listed, count, output, one, _error))
+        check(library.ectl_server_aggregate(self._handle, listed, count, output, one, error))
         return direction

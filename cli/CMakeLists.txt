@@ -6,8 +6,6 @@ file(GLOB parts CONFIGURE_DEPENDS */*.c)
 add_library(econtrol_command STATIC ${parts})
 target_include_directories(econtrol_command PUBLIC .)
 target_link_libraries(econtrol_command PUBLIC econtrol_static PkgConfig::cli_libraries)
-# Lets loops with a comparison in them vectorise. No result changes.
-target_compile_options(econtrol_command PRIVATE -fno-trapping-math)
 
 add_executable(econtrol main.c)
 target_link_libraries(econtrol econtrol_command)

@@ -43,13 +43,15 @@ typedef enum {
 } ectl_status;
 
 typedef struct {
-    char message[256];
+    char message[320];
 } ectl_error;
 
 #define ECTL_MAX_DIM (UINT64_C(1) << 40)
 #define ECTL_MAX_KEPT (UINT64_C(1) << 30) /* entries in one sparse message */
 #define ECTL_MAX_CLIENTS (UINT32_C(1) << 24)
 #define ECTL_MAX_THREADS 64
+#define ECTL_MAX_REPEATS 255
+#define ECTL_SPEC_SIZE 128
 #define ECTL_MAX_GRADIENT 0x1p112F /* about 5e33; every magnitude must lie below it */
 
 /* ---- Settings ------------------------------------------------------------------------------- */
@@ -64,6 +66,9 @@ typedef struct {
 /* For eta and beta: the value that the method prescribes for the compressor. */
 #define ECTL_DEFAULT (-1.0)
 
+/* Starting h at the first gradient takes one dense message. The default is the method's own. */
+typedef enum { ECTL_START_DEFAULT, ECTL_START_AT_ZERO, ECTL_START_AT_GRADIENT } ectl_start;
+
 /* Start from ectl_default_settings(). Nothing that a field points to is needed after the call. */
 typedef struct {
     /* Clients and server must agree on these. */
@@ -74,12 +79,16 @@ typedef struct {
     size_t array_count;
     double beta;            /* 0..1; they need agree only on whether it is 0 */
     uint32_t resync_period; /* rounds in which a client sends all of h once; 0: automatic */
+    ectl_start start;
+    uint64_t warmup;  /* ec-approximate: its first rounds, which are EF21's; 0: 100 */
+    uint32_t repeats; /* neolithic: compressions in a message; 0: automatic */
 
     /* These are local. */
-    double eta;       /* 0..1 */
+    double eta;       /* 0..1; docs/methods.md says what it is to each method */
+    uint64_t seed;    /* of a random compressor; clients may share it */
     unsigned threads; /* the most to use; 0: the CPUs at hand, up to 8. Small vectors use one. */
     const char *isa;  /* a name from ectl_isa(); NULL: the fastest */
-    bool rollback;    /* client: allow ectl_client_rollback(), for one more vector if e is kept */
+    bool rollback; /* client: allow ectl_client_rollback(), for a second copy of e or the means */
     bool keep_client_estimators; /* server: keep each client's h, for one vector per client */
 } ectl_settings;
 
@@ -88,13 +97,20 @@ ectl_settings ectl_default_settings(void);
 /* What the settings come to once the defaults are filled in. */
 typedef struct {
     char method[32];
-    char compressor[64];
+    char compressor[ECTL_SPEC_SIZE];
     uint64_t dim;
-    double density; /* the share of the entries that a message carries */
-    double delta;   /* |C(v) - v|^2 <= (1 - delta) |v|^2 for every v */
+    double density;       /* the largest share of the entries that a part of a message carries */
+    size_t message_bytes; /* the most, apart from a dense start and the slice of h */
+    double
+        scale; /* the method takes the compressor times this, to make it contractive if need be */
+    double delta; /* as in ectl_constants */
     double eta;
     double beta;
     uint32_t resync_period; /* 0 when there is no h */
+    bool starts_at_gradient;
+    uint64_t warmup;
+    uint32_t parts; /* compressed vectors in a message */
+    uint32_t running_means;
     bool keeps_error;
     bool keeps_estimator;
     const char *isa;
@@ -112,7 +128,8 @@ typedef struct {
 
 const ectl_item *ectl_method(size_t index);
 const ectl_item *ectl_compressor(size_t index);
-const char *ectl_isa(size_t index); /* those that this CPU runs, fastest first */
+const ectl_item *ectl_estimator_item(size_t index); /* in the order of ectl_estimator_kind */
+const char *ectl_isa(size_t index);                 /* those that this CPU runs, fastest first */
 
 /* ---- Vectors -------------------------------------------------------------------------------- */
 
@@ -166,7 +183,10 @@ ectl_status ectl_client_rollback(ectl_client *client, ectl_error *error);
 ectl_status ectl_client_retune(ectl_client *client, const char *compressor, double eta, double beta,
                                ectl_error *error);
 
-/* Multiplies e and h. Give every client and the server the same factor for h in the same round. */
+/*
+ * Multiplies e, and h with any running means. Give every client and the server the same factor for
+ * h in the same round.
+ */
 ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double estimator_factor,
                                 ectl_error *error);
 
@@ -176,7 +196,7 @@ uint64_t ectl_client_round(const ectl_client *client);
 /* Copies out e and h, `dim` floats each. Either may be NULL; one that is not kept reads as 0. */
 void ectl_client_read(const ectl_client *client, float *e, float *h);
 
-/* Import takes the state of a client that was created with the same settings and id. */
+/* Import takes the state, seed included, of a client with the same settings and id. */
 size_t ectl_client_state_size(const ectl_client *client);
 ectl_status ectl_client_export(const ectl_client *client, void *state, size_t capacity,
                                ectl_error *error);
@@ -241,13 +261,134 @@ typedef struct {
     size_t resync_bytes;
 } ectl_message_info;
 
-/* Reads the header alone, so `size` may be more than the message's: a padded buffer will do. */
+/* Finds the parts without checking them. `size` may be more than the message's, as if padded. */
 ectl_status ectl_message_inspect(const void *message, size_t size, ectl_message_info *info,
                                  ectl_error *error);
 
 /* Checks the message, and writes entries `begin` to `end - 1` of m to `values`. */
 ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin, uint64_t end,
                                 float *values, ectl_error *error);
+
+/* ---- Theory: docs/theory.md has the definitions --------------------------------------------- */
+
+/*
+ * Biased ABC, for an estimator g of the gradient v:
+ *
+ *     <v, E g> >= b |v|^2 - c        E |g|^2 <= 2 A (f - f*) + B |v|^2 + C
+ */
+typedef struct {
+    double A, B, C, b, c;
+} ectl_abc;
+
+#define ECTL_ASSUMPTION(number) (1U << (number))
+
+/* Worst cases over all vectors. A number that does not apply is NaN. */
+typedef struct {
+    char name[ECTL_SPEC_SIZE];
+    ectl_abc abc;
+    bool random;
+    bool unbiased;
+    double omega;          /* if unbiased: E |g - v|^2 <= omega |v|^2 */
+    double relative_error; /* E |g - v|^2 <= relative_error |v|^2 + absolute_error */
+    double absolute_error;
+    double scale; /* E |scale g - v|^2 <= (1 - delta) |v|^2; delta is 0 if no scale does that */
+    double delta;
+    double bits_per_entry; /* the most, without a message's 48 bytes */
+    unsigned assumptions;  /* ECTL_ASSUMPTION(n) for each of A1 to A9 that holds */
+
+    /* What the poster prints, where our copy shows it. */
+    unsigned definition; /* 0 for `none` */
+    ectl_abc poster;
+    const char *poster_assumptions; /* y, n or ? for each; NULL for `none` */
+} ectl_constants;
+
+ectl_status ectl_compressor_constants(const char *compressor, uint64_t dim,
+                                      ectl_constants *constants, ectl_error *error);
+
+/* A1 to A8 by number, or NULL. The example names the parameters, and the summary is the condition.
+ */
+const ectl_item *ectl_assumption(unsigned number);
+
+/* The constants that an assumption implies. Its parameters come in the order of its example. */
+ectl_status ectl_assumption_abc(unsigned number, const double *parameters, size_t count,
+                                ectl_abc *abc, ectl_error *error);
+
+/* f is a weighted mean of the clients' f_i, and "mean" below is that mean. */
+typedef struct {
+    uint64_t dim;
+    double clients; /* 1 over the largest weight */
+    double L;       /* smoothness of f */
+    double L_rms;   /* of the f_i: the root of the mean of the squares, and the largest */
+    double L_max;
+    bool convex;                  /* every f_i is */
+    double mu;                    /* strong convexity of f, or 0 */
+    double mu_pl;                 /* |grad f|^2 >= 2 mu_pl (f - f*), or 0 */
+    double start_gap;             /* f(x0) - f* */
+    double start_distance;        /* |x0 - x*|^2 */
+    double noise;                 /* sigma^2: the variance of a client's gradient */
+    double optimum_dissimilarity; /* zeta^2: the mean of |grad f_i(x*)|^2 */
+    double dissimilarity;         /* D: a bound on the mean of |grad f_i - grad f|^2 */
+    double optimum_gap;           /* Delta*: f* less the mean of each f_i's own minimum */
+} ectl_problem;
+
+typedef enum { ECTL_SAMPLING, ECTL_ROUND_DISTRIBUTED, ECTL_SMOOTHING } ectl_estimator_kind;
+
+/* The three that are no compressors. */
+typedef struct {
+    ectl_estimator_kind kind;
+    const double *probabilities; /* of the first two; term i has number i mod the count */
+    size_t probability_count;
+    uint64_t terms; /* the f_i, whose weights are equal in sampling */
+    double base;    /* of rounding */
+    double tau;     /* of smoothing */
+} ectl_estimator;
+
+/* Reads `dim`, `L`, `L_max`, `dissimilarity` and `optimum_gap`, with the terms as the f_i. */
+ectl_status ectl_estimator_constants(const ectl_estimator *estimator, const ectl_problem *problem,
+                                     ectl_constants *constants, ectl_error *error);
+
+typedef enum { ECTL_NONCONVEX, ECTL_CONVEX, ECTL_PL, ECTL_STRONGLY_CONVEX } ectl_regime;
+
+/* Give the rounds or the error, and leave the other 0. A step of 0 is the theorem's best. */
+typedef struct {
+    ectl_regime regime;
+    double rounds;
+    double error;
+    double step;
+} ectl_goal;
+
+typedef enum {
+    ECTL_LAST_ITERATE,
+    ECTL_BEST_ITERATE,     /* the round in which the expected error is least */
+    ECTL_RANDOM_ITERATE,   /* any round, each as likely */
+    ECTL_MEAN_ITERATE,     /* or the mean of all rounds */
+    ECTL_WEIGHTED_ITERATE, /* the mean with weights (1 - step mu / 2)^-t */
+} ectl_iterate;
+
+/* Proved, if the problem's constants are true. With `order_only`, all but `order` are NaN. */
+typedef struct {
+    const char *theorem;
+    const char *measure; /* of the error: "f - f*", "|grad f|^2" or "|x - x*|^2" */
+    ectl_iterate iterate;
+    double eta; /* that the theorem takes */
+    double largest_step;
+    double step;        /* 0 if, in so few rounds, none lowers the bound */
+    double rounds;      /* infinite if no number of them reaches the error */
+    double error;       /* bounds the expected error after those rounds */
+    double floor;       /* what that bound tends to at this step */
+    double least_floor; /* and as the step tends to 0 */
+    bool uses_dissimilarity;
+    bool order_only;
+    double order; /* the published order of the rounds, without constants or logarithms; or NaN */
+} ectl_guarantee;
+
+/* For x -= step g, with any estimator. */
+ectl_status ectl_abc_guarantee(ectl_abc abc, const ectl_problem *problem, ectl_goal goal,
+                               ectl_guarantee *guarantee, ectl_error *error);
+
+/* For a method and its compressor. If no theorem covers the case, the error says why. */
+ectl_status ectl_method_guarantee(const ectl_settings *settings, const ectl_problem *problem,
+                                  ectl_goal goal, ectl_guarantee *guarantee, ectl_error *error);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c compress/*.c method/*.c wire/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c compress/*.c method/*.c theory/*.c wire/*.c)
 list(APPEND sources kernels/dispatch.c kernels/scalar.c)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

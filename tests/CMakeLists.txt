@@ -1,4 +1,4 @@
-add_executable(digest c/digest.c c/vectors.c)
+add_executable(digest c/digest.c c/pairs.c c/vectors.c)
 target_link_libraries(digest econtrol_static)
 if(NOT ECTL_COMMAND)
   return()
@@ -6,7 +6,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-add_library(test_support OBJECT c/support.c c/vectors.c)
+add_library(test_support OBJECT c/support.c c/pairs.c c/vectors.c)
 target_link_libraries(test_support PUBLIC econtrol_static PkgConfig::cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS c/test_*.c)
@@ -17,6 +17,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_libraries(test_split econtrol_command)
+target_include_directories(test_random PRIVATE ../src)
 target_link_options(test_memory PRIVATE -Wl,--wrap=calloc)
 
 add_executable(example ../examples/least_squares.c)

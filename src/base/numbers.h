@@ -25,6 +25,7 @@ enum {
     ECTL_KEY_GRADIENT_LIMIT = ECTL_KEY_OF_POWER(112),
     ECTL_KEY_STATE_LIMIT = ECTL_KEY_OF_POWER(120),
     ECTL_KEY_VALUE_LIMIT = ECTL_KEY_OF_POWER(124),
+    ECTL_KEY_ENLARGED_LIMIT = ECTL_KEY_OF_POWER(121), /* for that, no compressor may exceed this */
 };
 
 static inline ectl_key ectl_key_of(float value) {

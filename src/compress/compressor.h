@@ -3,8 +3,7 @@
 #define ECTL_COMPRESS_COMPRESSOR_H
 
 #include "method/sweep.h"
-
-enum { ECTL_SPEC_SIZE = sizeof((ectl_description){0}.compressor) };
+#include "theory/constants.h"
 
 typedef struct ectl_family ectl_family;
 
@@ -14,38 +13,66 @@ typedef struct {
     uint64_t billionths;
 } ectl_amount;
 
-/* A parsed SPEC. */
+/* What a SPEC can set, in the order in which it is spelled. */
+typedef enum {
+    ECTL_NOTHING,
+    ECTL_AMOUNT,
+    ECTL_SIZE,
+    ECTL_VALUES,
+    ECTL_BLOCK,
+    ECTL_LEVELS,
+    ECTL_BASE,
+    ECTL_NORM,
+    ECTL_PARAMETERS
+} ectl_parameter;
+
+/* A parsed SPEC. What it leaves out has its default. */
 typedef struct {
     const ectl_family *family;
     ectl_amount amount;
+    double size; /* a threshold, or steps per unit */
     ectl_value_format format;
-    size_t block;              /* 0: the whole vector */
+    size_t block; /* 0: the whole vector */
+    unsigned levels;
+    double base;
+    double norm;
     char text[ECTL_SPEC_SIZE]; /* one spelling for each meaning */
 } ectl_spec;
 
-enum { ECTL_TAKES_AMOUNT = 1, ECTL_TAKES_VALUES = 2, ECTL_TAKES_BLOCK = 4 };
-
 struct ectl_family {
     ectl_item item;
-    unsigned takes;
+    ectl_parameter value; /* the one after the colon */
+    unsigned options;     /* bit p is set if parameter p may follow as key=value */
+    ectl_poster_row poster;
+    bool random;
+    bool bears_delta; /* as eta or beta; the others get a share of it */
 
-    /* The worst case over all vectors. */
-    double (*delta)(const ectl_spec *spec, uint64_t dim);
+    /* The worst case over all vectors. theory/constants.h says what to fill in. */
+    ectl_constants (*constants)(const ectl_spec *spec, uint64_t dim);
     ectl_payload (*largest_payload)(const ectl_spec *spec, uint64_t dim);
 
     /* Optional working memory. Returns NULL when there is too little. */
     void *(*create)(const ectl_spec *spec, uint64_t dim, unsigned threads);
     void (*destroy)(void *workspace);
 
-    /* Advances the step and writes its payload. If that raises alarms, the result is not used. */
-    ectl_payload (*encode)(void *workspace, ectl_step *step, uint8_t *target);
+    /*
+     * Advances the step and writes the payload of `step->scale` times C(v). If that raises alarms,
+     * the result is not used.
+     */
+    ectl_payload (*encode)(const ectl_spec *spec, void *workspace, ectl_step *step,
+                           uint8_t *target);
 };
 
-extern const ectl_family ectl_none, ectl_topk;
+extern const ectl_family ectl_none, ectl_topk, ectl_randk, ectl_randk_biased, ectl_adaptive,
+    ectl_round_unbiased, ectl_round_biased, ectl_natural, ectl_dither_exp, ectl_dither_natural,
+    ectl_topk_dither, ectl_threshold, ectl_round_int, ectl_dither_biased, ectl_sign;
 
 const ectl_family *ectl_family_at(size_t index);
 
 ectl_status ectl_spec_parse(const char *text, uint64_t dim, ectl_spec *spec, ectl_error *error);
+
+/* With every field filled in. */
+ectl_constants ectl_constants_of(const ectl_spec *spec, uint64_t dim);
 
 /* At most `length`. */
 uint64_t ectl_amount_of(ectl_amount amount, uint64_t length);

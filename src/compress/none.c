@@ -1,9 +1,9 @@
 #include "compress/compressor.h"
 
-static double delta(const ectl_spec *spec, uint64_t dim) {
+static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
     (void)spec;
     (void)dim;
-    return 1;
+    return ectl_unbiased_constants(1);
 }
 
 static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
@@ -24,7 +24,9 @@ static void encode_share(void *context, ectl_part part) {
     ectl_sweep_read(&sweep, range.begin, range.end, job->target + range.begin * sizeof(float));
 }
 
-static ectl_payload encode(void *workspace, ectl_step *step, uint8_t *target) {
+static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
+                           uint8_t *target) {
+    (void)spec;
     (void)workspace;
     ectl_team_run(step->machine.team, encode_share, &(encoding){step, target});
     return ectl_dense_payload(step->dim);
@@ -32,7 +34,8 @@ static ectl_payload encode(void *workspace, ectl_step *step, uint8_t *target) {
 
 const ectl_family ectl_none = {
     .item = {"none", "none", "every entry, as fp32"},
-    .delta = delta,
+    .bears_delta = true,
+    .constants = constants,
     .largest_payload = largest_payload,
     .encode = encode,
 };

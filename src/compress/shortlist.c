@@ -1,6 +1,7 @@
 #include "compress/shortlist.h"
 
 #include "base/memory.h"
+#include "compress/norms.h"
 #include "wire/writer.h"
 
 enum {
@@ -41,6 +42,67 @@ void ectl_shortlist_put(ectl_shortlist *list, size_t span, ectl_entries entries,
     list->spans[span] = (ectl_range){at, at + count};
     memcpy(list->entries.values + at, entries.values, count * sizeof(float));
     memcpy(list->entries.offsets + at, entries.offsets, count * sizeof(uint16_t));
+}
+
+typedef struct {
+    ectl_shortlist *list;
+    ectl_step *step;
+    ectl_sweep_mode mode;
+    ectl_cut cut;
+} listing;
+
+static void list_share(void *context, ectl_part part) {
+    const listing *job = context;
+    const ectl_kernels *kernels = job->step->machine.kernels;
+    ectl_cut cut = job->cut;
+    _Alignas(64) float room[ECTL_TILE];
+    _Alignas(64) float values[ECTL_SPAN + ECTL_SLACK];
+    _Alignas(64) uint16_t offsets[ECTL_SPAN + ECTL_SLACK];
+    const ectl_entries found = {values, offsets};
+    ectl_sweep sweep;
+    ectl_sweep_open(&sweep, job->step, job->mode);
+    ectl_range spans = ectl_share(part, job->list->span_count, 1);
+    for (size_t span = spans.begin; span < spans.end; span++) {
+        ectl_range range = ectl_span_range(job->list, span);
+        ectl_key floor = cut.ties > 0 ? cut.key - 1 : cut.key;
+        size_t count = 0;
+        for (size_t at = range.begin; at < range.end; at += ECTL_TILE) {
+            size_t length = ectl_min(ECTL_TILE, range.end - at);
+            const float *v = ectl_sweep_view(&sweep, at, at + length, room);
+            count += kernels->collect(v, length, floor, at - range.begin,
+                                      (ectl_entries){values + count, offsets + count},
+                                      ectl_sweep_upcoming(&sweep, at + length));
+        }
+        if (cut.ties > 0)
+            count = kernels->keep(found, count, &cut, found);
+        ectl_shortlist_put(job->list, span, found, count);
+    }
+}
+
+/* Ties go by index, so they take one thread. */
+size_t ectl_shortlist_fill(ectl_shortlist *list, ectl_step *step, ectl_sweep_mode mode,
+                           ectl_cut cut) {
+    list->total = 0;
+    ectl_team_run(cut.ties > 0 ? NULL : step->machine.team, list_share,
+                  &(listing){list, step, mode, cut});
+    return list->total;
+}
+
+double ectl_shortlist_norm(const ectl_shortlist *list, const ectl_kernels *kernels, ectl_cut cut,
+                           double p) {
+    float values[ECTL_SPAN + ECTL_SLACK];
+    uint16_t offsets[ECTL_SPAN + ECTL_SLACK];
+    double norms[2] = {0, 0}; /* so far, and of the next span */
+    for (size_t span = 0; span < list->span_count; span++) {
+        const ectl_range at = list->spans[span];
+        const ectl_entries listed = {list->entries.values + at.begin,
+                                     list->entries.offsets + at.begin};
+        size_t count =
+            kernels->keep(listed, at.end - at.begin, &cut, (ectl_entries){values, offsets});
+        norms[1] = kernels->norm(values, count, p);
+        norms[0] = ectl_join_norms(norms, 2, p);
+    }
+    return norms[0];
 }
 
 /* A thread's run of spans. Its successor's fields say where it ends. */
@@ -113,20 +175,25 @@ static void pack_portion(void *context, ectl_part part) {
     }
 }
 
-ectl_payload ectl_shortlist_pack(const ectl_shortlist *list, ectl_machine machine, ectl_cut cut,
-                                 size_t count, ectl_value_format format, uint8_t *target) {
+ectl_payload ectl_shortlist_pack(const ectl_shortlist *list, const ectl_step *step, ectl_cut cut,
+                                 ectl_payload payload, const ectl_rounding *rounding,
+                                 uint8_t *target) {
+    if (payload.count == 0)
+        return payload;
+    const ectl_machine machine = step->machine;
     ectl_team *team = list->total >= WORTH_SHARING ? machine.team : NULL;
     unsigned parts = ectl_team_size(team);
     packing job;
     job.list = list;
     job.key = cut.key;
     job.draft = (ectl_draft){.kernels = machine.kernels,
-                             .payload = ectl_sparse_payload(list->dim, count, format),
+                             .payload = payload,
+                             .rounding = rounding,
                              .target = target,
                              .staged_highs = list->staged_highs,
                              .writers = parts};
     job.portions[0] = (portion){.ties = cut.ties};
-    job.portions[parts] = (portion){.first_span = list->span_count, .first_entry = count};
+    job.portions[parts] = (portion){.first_span = list->span_count, .first_entry = payload.count};
     if (parts > 1)
         apportion(&job, team);
     ectl_draft_begin(&job.draft);

@@ -4,9 +4,12 @@
 
 #include <stdatomic.h>
 
-#include "wire/envelope.h"
+#include "method/sweep.h"
 
-enum { ECTL_MAX_SPAN = 1 << 16 }; /* offsets take 16 bits */
+enum {
+    ECTL_SPAN = 8192, /* the usual one; its working memory lies on the stack, which clients share */
+    ECTL_MAX_SPAN = 1 << 16, /* offsets take 16 bits */
+};
 
 typedef struct {
     uint64_t dim;
@@ -30,8 +33,16 @@ ectl_range ectl_span_range(const ectl_shortlist *list, size_t span);
 /* Threads may put different spans at once. */
 void ectl_shortlist_put(ectl_shortlist *list, size_t span, ectl_entries entries, size_t count);
 
-/* Writes the `count` entries that pass the cut. */
-ectl_payload ectl_shortlist_pack(const ectl_shortlist *list, ectl_machine machine, ectl_cut cut,
-                                 size_t count, ectl_value_format format, uint8_t *target);
+/* These two are for spans of at most the usual length. The first lists what passes the cut, and
+ * returns how many did. The second gives the p-norm of the listed entries that pass. */
+size_t ectl_shortlist_fill(ectl_shortlist *list, ectl_step *step, ectl_sweep_mode mode,
+                           ectl_cut cut);
+double ectl_shortlist_norm(const ectl_shortlist *list, const ectl_kernels *kernels, ectl_cut cut,
+                           double p);
+
+/* Writes the payload's `count` entries, which pass the cut. Only powers need `rounding`. */
+ectl_payload ectl_shortlist_pack(const ectl_shortlist *list, const ectl_step *step, ectl_cut cut,
+                                 ectl_payload payload, const ectl_rounding *rounding,
+                                 uint8_t *target);
 
 #endif

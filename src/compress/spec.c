@@ -1,16 +1,31 @@
-/* NAME[:VALUE][,key=value...]. Numbers are read digit by digit: exactly, and in any locale. */
+/* NAME[:VALUE][,key=value...] */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/status.h"
 #include "compress/compressor.h"
+#include "compress/decimal.h"
 #include "compress/shortlist.h"
 
 static const uint64_t BILLION = 1000000000;
-static const uint64_t ONE_PERCENT = 10000000;
 
-static const char *const format_names[ECTL_VALUE_FORMATS] = {"fp32", "bf16", "q8",
-                                                             "q4",   "q2",   "sign"};
+enum { BILLIONTHS_PER_PERCENT_SHIFT = 7, NAMED_FORMATS = ECTL_VALUES_SIGN + 1, MOST_LEVELS = 127 };
+
+static const char *const format_names[NAMED_FORMATS] = {"fp32", "bf16", "q8", "q4", "q2", "sign"};
+
+static const struct {
+    const char *key;
+    const char *usual; /* when it is left out */
+    const char *wanted;
+} parameters[ECTL_PARAMETERS] = {
+    [ECTL_AMOUNT] = {"", NULL, "a share from 0.0000001% to 100%, or a whole number of entries"},
+    [ECTL_SIZE] = {"", NULL, "a number from 1e-30 to 1e30"},
+    [ECTL_VALUES] = {"values", "fp32", "one of fp32, bf16, q8, q4, q2, sign"},
+    [ECTL_BLOCK] = {"block", NULL, "a whole number from 1 to 65536"},
+    [ECTL_LEVELS] = {"levels", "15", "a whole number of levels from 1 to 127"},
+    [ECTL_BASE] = {"base", "2", "a base from 1.1 to 256"},
+    [ECTL_NORM] = {"norm", "2", "a number from 1 to 1000, or inf"},
+};
 
 typedef struct {
     const char *start;
@@ -20,7 +35,7 @@ typedef struct {
 /* Takes the text up to the next of `stops`. */
 static token take(const char **text, const char *stops) {
     size_t length = strcspn(*text, stops);
-    token taken = {*text, (int)ectl_min(length, ECTL_SPEC_SIZE)};
+    token taken = {*text, (int)ectl_min(length, INT16_MAX)};
     *text += length;
     return taken;
 }
@@ -35,80 +50,93 @@ static bool spells(token word, const char *name) {
     return strlen(name) == (size_t)word.length && memcmp(word.start, name, strlen(name)) == 0;
 }
 
-/* Reads a decimal number in units of 1/`one`. Returns 0 if it is none, too fine or too large. */
-static uint64_t read_decimal(token digits, uint64_t one) {
-    uint64_t value = 0;
-    bool after_point = false;
-    for (int i = 0; i < digits.length; i++) {
-        char digit = digits.start[i];
-        if (digit == '.' && !after_point) {
-            after_point = true;
-            continue;
-        }
-        if (digit < '0' || digit > '9' || (after_point && one == 1))
-            return 0;
-        one /= after_point ? 10 : 1;
-        value = value * 10 + (uint64_t)(digit - '0');
-        if (value > ECTL_MAX_DIM)
-            return 0;
+static bool set_word(ectl_parameter which, token word, ectl_spec *spec) {
+    if (which == ECTL_NORM && spells(word, "inf")) {
+        spec->norm = INFINITY;
+        return true;
     }
-    return value * one;
+    for (size_t format = 0; which == ECTL_VALUES && format < NAMED_FORMATS; format++) {
+        if (spells(word, format_names[format])) {
+            spec->format = format;
+            return true;
+        }
+    }
+    return false;
 }
 
-static ectl_status parse_amount(token value, ectl_spec *spec, ectl_error *error) {
-    const char *name = spec->family->item.name;
-    bool percent = value.length > 0 && value.start[value.length - 1] == '%';
-    if (percent)
-        spec->amount.billionths = read_decimal((token){value.start, value.length - 1}, ONE_PERCENT);
-    else
-        spec->amount.count = read_decimal(value, 1);
-    if (spec->amount.count > 0 ||
-        (spec->amount.billionths > 0 && spec->amount.billionths <= BILLION))
-        return ECTL_OK;
-    return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                     "%s needs a share from 0.0000001%% to 100%% (%s:10%%) or a whole number of "
-                     "entries (%s:500), not '%.*s'",
-                     name, name, name, value.length, value.start);
+static bool set_number(ectl_parameter which, ectl_decimal number, bool percent, ectl_spec *spec) {
+    const double value = ectl_decimal_value(number);
+    const uint64_t whole = ectl_decimal_whole(number, percent ? BILLIONTHS_PER_PERCENT_SHIFT : 0);
+    switch (which) {
+    case ECTL_AMOUNT:
+        spec->amount = percent ? (ectl_amount){.billionths = whole} : (ectl_amount){.count = whole};
+        return whole > 0 && whole <= (percent ? BILLION : ECTL_MAX_DIM);
+    case ECTL_SIZE:
+        spec->size = value;
+        return value > 0.999999e-30 && value < 1.000001e30;
+    case ECTL_BLOCK:
+        spec->block = whole;
+        return whole > 0 && whole <= ECTL_MAX_SPAN;
+    case ECTL_LEVELS:
+        spec->levels = (unsigned)whole;
+        return whole > 0 && whole <= MOST_LEVELS;
+    case ECTL_BASE:
+        spec->base = value;
+        return value >= ECTL_SMALLEST_BASE && value <= ECTL_LARGEST_BASE;
+    case ECTL_NORM:
+        spec->norm = value;
+        return value >= 1 && value <= 1000;
+    default:
+        return false;
+    }
 }
 
-static ectl_status parse_format(token value, ectl_spec *spec, ectl_error *error) {
-    for (spec->format = 0; spec->format < ECTL_VALUE_FORMATS; spec->format++)
-        if (spells(value, format_names[spec->format]))
-            return ECTL_OK;
-    ectl_explain(error, "unknown values=%.*s; choose from", value.length, value.start);
-    for (size_t i = 0; i < ECTL_VALUE_FORMATS; i++)
-        ectl_explain_more(error, "%s %s", i ? "," : "", format_names[i]);
-    return ECTL_BAD_ARGUMENT;
+typedef char spelling[ECTL_DECIMAL_SIZE + 1];
+
+static bool set(ectl_parameter which, token value, ectl_spec *spec, spelling spelled) {
+    if (set_word(which, value, spec)) {
+        snprintf(spelled, sizeof(spelling), "%.*s", value.length, value.start);
+        return true;
+    }
+    const bool percent =
+        which == ECTL_AMOUNT && value.length > 0 && value.start[value.length - 1] == '%';
+    ectl_decimal number;
+    if (!ectl_decimal_read(value.start, (size_t)value.length - percent, &number) ||
+        !set_number(which, number, percent, spec))
+        return false;
+    char digits[ECTL_DECIMAL_SIZE];
+    ectl_decimal_write(number, digits);
+    snprintf(spelled, sizeof(spelling), "%s%s", digits, percent ? "%" : "");
+    return true;
 }
 
-static ectl_status parse_block(token value, ectl_spec *spec, ectl_error *error) {
-    spec->block = read_decimal(value, 1);
-    if (spec->block == 0 || spec->block > ECTL_MAX_SPAN)
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                         "block= takes a whole number from 1 to %d, not '%.*s'", ECTL_MAX_SPAN,
-                         value.length, value.start);
-    return ECTL_OK;
-}
-
-static ectl_status parse_options(const char *text, ectl_spec *spec, ectl_error *error) {
+static ectl_status parse(ectl_parameter which, token value, ectl_spec *spec, spelling *spelled,
+                         ectl_error *error) {
     const ectl_family *family = spec->family;
-    unsigned given = 0;
+    if (set(which, value, spec, spelled[which]))
+        return ECTL_OK;
+    const bool keyed = which != family->value;
+    return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s%s needs %s, not '%.*s'; write it like %s",
+                     keyed ? parameters[which].key : family->item.name, keyed ? "=" : "",
+                     parameters[which].wanted, (int)ectl_min((size_t)value.length, 40), value.start,
+                     family->item.example);
+}
+
+static ectl_status parse_options(const char *text, ectl_spec *spec, spelling *spelled,
+                                 ectl_error *error) {
+    const ectl_family *family = spec->family;
     while (skip(&text, ',')) {
         token key = take(&text, "=,");
         skip(&text, '=');
-        token value = take(&text, ",");
-        unsigned option = spells(key, "values")  ? ECTL_TAKES_VALUES
-                          : spells(key, "block") ? ECTL_TAKES_BLOCK
-                                                 : 0;
-        if (!(option & family->takes))
+        ectl_parameter which = ECTL_VALUES;
+        while (which < ECTL_PARAMETERS && !spells(key, parameters[which].key))
+            which++;
+        if (!(family->options >> which & 1))
             return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s has no option '%.*s'; write it like %s",
                              family->item.name, key.length, key.start, family->item.example);
-        if (option & given)
-            return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%.*s= is given twice", key.length,
-                             key.start);
-        given |= option;
-        ECTL_TRY(option == ECTL_TAKES_VALUES ? parse_format(value, spec, error)
-                                             : parse_block(value, spec, error));
+        if (spelled[which][0])
+            return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s= is given twice", parameters[which].key);
+        ECTL_TRY(parse(which, take(&text, ","), spec, spelled, error));
     }
     return ECTL_OK;
 }
@@ -117,7 +145,14 @@ static ectl_status find_family(token name, ectl_spec *spec, ectl_error *error) {
     for (size_t i = 0; (spec->family = ectl_family_at(i)); i++)
         if (spells(name, spec->family->item.name))
             return ECTL_OK;
-    ectl_explain(error, "unknown compressor '%.*s'; choose from auto", name.length, name.start);
+    for (size_t i = 0; ectl_estimator_item(i); i++)
+        if (spells(name, ectl_estimator_item(i)->name))
+            return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
+                             "%s is no compressor but a way to estimate the gradient, as in "
+                             "--estimator %s",
+                             ectl_estimator_item(i)->name, ectl_estimator_item(i)->example);
+    ectl_explain(error, "unknown compressor '%.*s'; choose from auto",
+                 (int)ectl_min((size_t)name.length, 40), name.start);
     for (size_t i = 0; ectl_family_at(i); i++)
         ectl_explain_more(error, ", %s", ectl_family_at(i)->item.name);
     return ECTL_BAD_ARGUMENT;
@@ -125,40 +160,38 @@ static ectl_status find_family(token name, ectl_spec *spec, ectl_error *error) {
 
 #define APPEND(text, ...) snprintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
-static void spell_out(ectl_spec *spec) {
-    APPEND(spec->text, "%s", spec->family->item.name);
-    if (spec->amount.count > 0)
-        APPEND(spec->text, ":%" PRIu64, spec->amount.count);
-    if (spec->amount.billionths > 0) {
-        uint64_t fraction = spec->amount.billionths % ONE_PERCENT;
-        APPEND(spec->text, ":%" PRIu64 "%s", spec->amount.billionths / ONE_PERCENT,
-               fraction ? "." : "");
-        for (; fraction > 0; fraction = fraction * 10 % ONE_PERCENT)
-            APPEND(spec->text, "%" PRIu64, fraction * 10 / ONE_PERCENT);
-        APPEND(spec->text, "%%");
+static void spell_out(ectl_spec *spec, spelling *spelled) {
+    const ectl_family *family = spec->family;
+    APPEND(spec->text, "%s%s%s", family->item.name, family->value ? ":" : "",
+           spelled[family->value]);
+    for (ectl_parameter which = ECTL_VALUES; which < ECTL_PARAMETERS; which++) {
+        const char *usual = parameters[which].usual;
+        if (which != family->value && spelled[which][0] &&
+            (!usual || strcmp(spelled[which], usual) != 0))
+            APPEND(spec->text, ",%s=%s", parameters[which].key, spelled[which]);
     }
-    if (spec->format != ECTL_VALUES_FP32)
-        APPEND(spec->text, ",values=%s", format_names[spec->format]);
-    if (spec->block > 0)
-        APPEND(spec->text, ",block=%zu", spec->block);
 }
 
 ectl_status ectl_spec_parse(const char *text, uint64_t dim, ectl_spec *spec, ectl_error *error) {
     *spec = (ectl_spec){0};
+    for (ectl_parameter which = ECTL_VALUES; which < ECTL_PARAMETERS; which++)
+        if (parameters[which].usual)
+            set(which, take(&(const char *){parameters[which].usual}, ""), spec, (spelling){0});
+
+    spelling spelled[ECTL_PARAMETERS] = {{0}};
     ECTL_TRY(find_family(take(&text, ":,"), spec, error));
-    bool has_value = skip(&text, ':');
-    token value = take(&text, ",");
-    if (spec->family->takes & ECTL_TAKES_AMOUNT)
-        ECTL_TRY(parse_amount(value, spec, error));
+    const bool has_value = skip(&text, ':');
+    if (spec->family->value)
+        ECTL_TRY(parse(spec->family->value, take(&text, ","), spec, spelled, error));
     else if (has_value)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s takes no value", spec->family->item.name);
-    ECTL_TRY(parse_options(text, spec, error));
-    spell_out(spec);
+    ECTL_TRY(parse_options(text, spec, spelled, error));
+    spell_out(spec, spelled);
 
     ectl_payload largest = spec->family->largest_payload(spec, dim);
-    if (largest.encoding == ECTL_SPARSE && largest.count > ECTL_MAX_KEPT)
+    if (ectl_lists_entries(largest.encoding) && largest.count > ECTL_MAX_KEPT)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                         "%s keeps %" PRIu64 " entries, and a message holds at most 2^30",
+                         "%s may keep %" PRIu64 " entries, and a message holds at most 2^30",
                          spec->text, largest.count);
     return ECTL_OK;
 }

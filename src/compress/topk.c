@@ -42,11 +42,23 @@ static double delta(const ectl_spec *spec, uint64_t dim) {
     return one_threshold ? fmin(share, of_kept) : share * of_kept;
 }
 
+/* A mean is a projection, as selection is. The even levels get what any contraction does. */
+static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
+    const double contraction = delta(spec, dim);
+    if (spec->format == ECTL_VALUES_BF16)
+        return ectl_contractive_constants((1 + 0x1p-8) * (1 + 0x1p-8),
+                                          density(spec, dim) * (1 - 0x1p-8), contraction);
+    if (spec->format != ECTL_VALUES_Q8 && spec->format != ECTL_VALUES_Q4)
+        return ectl_contractive_constants(1, contraction, contraction);
+    const double most_gain = 1 + sqrt(1 - contraction);
+    return ectl_contractive_constants(most_gain * most_gain, contraction / most_gain, contraction);
+}
+
 static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_sparse_payload(dim, keep_in_all(spec, dim), spec->format);
 }
 
-static void destroy(void *workspace) {
+void ectl_selector_destroy(void *workspace) {
     ectl_selector *selector = workspace;
     ectl_shortlist_release(&selector->list);
     ectl_forecast_release(&selector->forecast);
@@ -74,7 +86,7 @@ static bool allocate_for_whole(ectl_selector *selector, uint64_t dim, unsigned t
            ectl_shortlist_allocate(&selector->list, dim, ECTL_SPAN, capacity, threads);
 }
 
-static void *create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
+void *ectl_selector_create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
     ectl_selector *selector = ectl_allocate(1, sizeof *selector);
     if (!selector)
         return NULL;
@@ -87,30 +99,36 @@ static void *create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
     if (selector->block ? allocate_for_blocks(selector, dim, threads)
                         : allocate_for_whole(selector, dim, threads))
         return selector;
-    destroy(selector);
+    ectl_selector_destroy(selector);
     return NULL;
 }
 
-static ectl_payload encode(void *workspace, ectl_step *step, uint8_t *target) {
+size_t ectl_select(ectl_selector *selector, ectl_step *step, ectl_cut *cut) {
+    *cut = selector->block ? ectl_select_in_blocks(selector, step)
+                           : ectl_select_in_whole(selector, step);
+    return step->alarms & ECTL_GRADIENT_TOO_LARGE ? 0
+                                                  : ectl_min(selector->list.total, selector->keep);
+}
+
+static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
+                           uint8_t *target) {
     ectl_selector *selector = workspace;
-    ectl_cut cut = selector->block ? ectl_select_in_blocks(selector, step)
-                                   : ectl_select_in_whole(selector, step);
-    size_t count =
-        step->alarms & ECTL_GRADIENT_TOO_LARGE ? 0 : ectl_min(selector->list.total, selector->keep);
-    if (count == 0)
-        return ectl_sparse_payload(step->dim, 0, selector->spec.format);
-    return ectl_shortlist_pack(&selector->list, step->machine, cut, count, selector->spec.format,
-                               target);
+    ectl_cut cut;
+    const size_t count = ectl_select(selector, step, &cut);
+    return ectl_shortlist_pack(&selector->list, step, cut,
+                               ectl_sparse_payload(step->dim, count, spec->format), NULL, target);
 }
 
 const ectl_family ectl_topk = {
-    .item = {"topk", "topk:1%,values=q8,block=4096",
-             "the largest entries: a share (1%) or a count (500), of the vector or of each block; "
-             "values are fp32, bf16, q8, q4, q2 or sign"},
-    .takes = ECTL_TAKES_AMOUNT | ECTL_TAKES_VALUES | ECTL_TAKES_BLOCK,
-    .delta = delta,
+    .item = {"topk", "topk:1%",
+             "the largest entries, a share or a count; add values=bf16|q8|q4|q2|sign or block=N"},
+    .value = ECTL_AMOUNT,
+    .options = 1 << ECTL_VALUES | 1 << ECTL_BLOCK,
+    .poster = {3, "yyyyyynyy"},
+    .bears_delta = true,
+    .constants = constants,
     .largest_payload = largest_payload,
-    .create = create,
-    .destroy = destroy,
+    .create = ectl_selector_create,
+    .destroy = ectl_selector_destroy,
     .encode = encode,
 };

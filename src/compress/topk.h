@@ -6,9 +6,6 @@
 #include "compress/forecast.h"
 #include "compress/shortlist.h"
 
-/* The usual span. Its working memory lies on the stack, where many small clients share it. */
-enum { ECTL_SPAN = 8192 };
-
 typedef struct {
     ectl_spec spec;
     size_t keep;  /* in all */
@@ -17,6 +14,12 @@ typedef struct {
     ectl_forecast forecast;
     float *scratch;
 } ectl_selector;
+
+void *ectl_selector_create(const ectl_spec *spec, uint64_t dim, unsigned threads);
+void ectl_selector_destroy(void *workspace);
+
+/* Advances the step and fills the shortlist. Returns how many of its entries pass the cut. */
+size_t ectl_select(ectl_selector *selector, ectl_step *step, ectl_cut *cut);
 
 /* Both advance the step and fill the shortlist. The cut passes `keep` entries, or all of them. */
 ectl_cut ectl_select_in_blocks(ectl_selector *selector, ectl_step *step);

@@ -9,50 +9,6 @@
 
 enum { GUESSES = 3, DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
-typedef struct {
-    ectl_shortlist *list;
-    ectl_step *step;
-    ectl_sweep_mode mode;
-    ectl_cut cut;
-} listing;
-
-static void list_share(void *context, ectl_part part) {
-    const listing *job = context;
-    const ectl_kernels *kernels = job->step->machine.kernels;
-    ectl_cut cut = job->cut;
-    _Alignas(64) float v[ECTL_TILE];
-    _Alignas(64) float values[ECTL_SPAN + ECTL_SLACK];
-    _Alignas(64) uint16_t offsets[ECTL_SPAN + ECTL_SLACK];
-    const ectl_entries found = {values, offsets};
-    ectl_sweep sweep;
-    ectl_sweep_open(&sweep, job->step, job->mode);
-    ectl_range spans = ectl_share(part, job->list->span_count, 1);
-    for (size_t span = spans.begin; span < spans.end; span++) {
-        ectl_range range = ectl_span_range(job->list, span);
-        ectl_key floor = cut.ties > 0 ? cut.key - 1 : cut.key;
-        size_t count = 0;
-        for (size_t at = range.begin; at < range.end; at += ECTL_TILE) {
-            size_t length = ectl_min(ECTL_TILE, range.end - at);
-            ectl_sweep_read(&sweep, at, at + length, v);
-            count += kernels->collect(v, length, floor, at - range.begin,
-                                      (ectl_entries){values + count, offsets + count},
-                                      ectl_sweep_upcoming(&sweep, at + length));
-        }
-        if (cut.ties > 0)
-            count = kernels->keep(found, count, &cut, found);
-        ectl_shortlist_put(job->list, span, found, count);
-    }
-}
-
-/* Lists what passes the cut, and returns how many did. Ties go by index, so on one thread. */
-static size_t list_passing(ectl_shortlist *list, ectl_step *step, ectl_sweep_mode mode,
-                           ectl_cut cut) {
-    list->total = 0;
-    ectl_team_run(cut.ties > 0 ? NULL : step->machine.team, list_share,
-                  &(listing){list, step, mode, cut});
-    return list->total;
-}
-
 /* Counts, among the keys that start with `prefix`, each value of the digit at `shift`. */
 typedef struct {
     ectl_step *step;
@@ -114,7 +70,7 @@ static bool finish(ectl_selector *selector, ectl_step *step, ectl_key floor, ect
     if (kernels->tally(selector->forecast.sample, selector->forecast.size, floor).equal < 2)
         return false;
     *cut = (ectl_cut){floor, selector->keep - found};
-    return list_passing(list, step, ECTL_REPLAY, *cut) == selector->keep;
+    return ectl_shortlist_fill(list, step, ECTL_REPLAY, *cut) == selector->keep;
 }
 
 static ectl_cut find_cut(ectl_selector *selector, ectl_step *step) {
@@ -128,7 +84,8 @@ static ectl_cut find_cut(ectl_selector *selector, ectl_step *step) {
         if (floor == tried)
             break;
         tried = floor;
-        list_passing(list, step, guess == 0 ? ECTL_ADVANCE : ECTL_REPLAY, (ectl_cut){floor, 0});
+        ectl_shortlist_fill(list, step, guess == 0 ? ECTL_ADVANCE : ECTL_REPLAY,
+                            (ectl_cut){floor, 0});
         ectl_cut cut = ECTL_KEEP_ALL;
         if (step->alarms & ECTL_GRADIENT_TOO_LARGE || finish(selector, step, floor, &cut))
             return cut;
@@ -136,7 +93,7 @@ static ectl_cut find_cut(ectl_selector *selector, ectl_step *step) {
         rank = (rank + 1) * aim / (double)(list->total + 1);
     }
     ectl_cut cut = count_out_cut(step, selector->keep);
-    list_passing(list, step, ECTL_REPLAY, cut);
+    ectl_shortlist_fill(list, step, ECTL_REPLAY, cut);
     return cut;
 }
 

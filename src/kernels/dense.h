@@ -1,8 +1,11 @@
 /* Plain arithmetic on arrays. */
+#ifndef ECTL_KERNELS_DENSE_H
+#define ECTL_KERNELS_DENSE_H
+
 #include "kernels/dtypes.h"
 
 /* Two maxima in turn, so that each waits less for the one before. */
-INLINE ectl_key peak_of(ectl_dtype dtype, const void *data, size_t count) {
+INLINE vi peak_of(ectl_dtype dtype, const void *data, size_t count) {
     vi even = {0};
     vi odd = {0};
     EACH_VECTOR(count, {
@@ -11,12 +14,16 @@ INLINE ectl_key peak_of(ectl_dtype dtype, const void *data, size_t count) {
         even = odd;
         odd = largest;
     });
-    return vi_largest(vi_max(even, odd));
+    return vi_max(even, odd);
 }
 
 /* The largest key. */
 static ectl_key peak(const void *data, ectl_dtype dtype, size_t count) {
-    return BY_DTYPE(peak_of, dtype, data, count);
+    return vi_largest(BY_DTYPE(peak_of, dtype, data, count));
+}
+
+static bool exceeds(const float *values, size_t count, ectl_key key) {
+    return vi_greater(peak_of(ECTL_FP32, values, count), vi_all(key));
 }
 
 static void add_scaled(void *target, const void *source, float factor, size_t count) {
@@ -24,6 +31,13 @@ static void add_scaled(void *target, const void *source, float factor, size_t co
         vf sum = load_as_float(target, ECTL_FP32, i, lanes) +
                  factor * load_as_float(source, ECTL_FP32, i, lanes);
         store_as(target, ECTL_FP32, i, vf_flush(sum), lanes);
+    });
+}
+
+static void clear(float *values, size_t count) {
+    EACH_VECTOR(count, {
+        prefetch(values + i, PREFETCH_BYTES);
+        vf_store(values + i, (vf){0}, lanes);
     });
 }
 
@@ -72,3 +86,5 @@ static uint32_t checksum(const void *data, size_t size, size_t first_word, void 
         memcpy((uint8_t *)copy + 4 * words, &last, size % 4);
     return vu_sum(sum) + mix((vu){last}, (vu){(uint32_t)(first_word + words)})[0];
 }
+
+#endif

@@ -89,8 +89,8 @@ static void unpack_indices(const ectl_payload *payload, ectl_cursor *cursor, ect
     _Alignas(64) int32_t low[ECTL_BATCH];
     _Alignas(64) uint32_t position[ECTL_BATCH + 64 + ECTL_SLACK];
 
-    size_t word = cursor->bit / 64;
-    uint64_t unread = ~UINT64_C(0) << cursor->bit % 64;
+    size_t word = cursor->place / 64;
+    uint64_t unread = ~UINT64_C(0) << cursor->place % 64;
     for (uint32_t *end = position; end < position + count; word++, unread = ~UINT64_C(0))
         end = list_bits(high_word(payload, word) & unread, (uint32_t)(64 * word), end);
     const uint8_t *lows = payload->data + payload->lows_at + first / 8 * width;
@@ -110,9 +110,9 @@ static void unpack_indices(const ectl_payload *payload, ectl_cursor *cursor, ect
 
 /* Moves the cursor past whole batches that lie below `index`, by counting bits alone. */
 static void skip_indices(const ectl_payload *payload, ectl_cursor *cursor, uint64_t index) {
-    size_t word = cursor->bit / 64;
-    size_t ones =
-        cursor->entry - ones_in(high_word(payload, word) & ((UINT64_C(1) << cursor->bit % 64) - 1));
+    size_t word = cursor->place / 64;
+    size_t ones = cursor->entry -
+                  ones_in(high_word(payload, word) & ((UINT64_C(1) << cursor->place % 64) - 1));
     for (size_t last = high_words(payload) - 1; word < last; word++) {
         size_t more = ones + ones_in(high_word(payload, word));
         size_t zeros = 64 * (word + 1) - more;

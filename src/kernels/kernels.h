@@ -22,7 +22,7 @@ typedef struct {
     float eta;
 } ectl_stretch;
 
-enum { ECTL_GRADIENT_TOO_LARGE = 1, ECTL_STATE_TOO_LARGE = 2 };
+enum { ECTL_GRADIENT_TOO_LARGE = 1, ECTL_STATE_TOO_LARGE = 2, ECTL_VALUE_TOO_LARGE = 4 };
 
 /* Separates the entries to keep: all above `key`, and the first `ties` that equal it. */
 typedef struct {
@@ -47,18 +47,72 @@ typedef struct {
     size_t item_size;
 } ectl_upcoming;
 
+/* Philox's key, and the upper half of its counter. */
+typedef struct {
+    uint64_t key;
+    uint64_t branch;
+} ectl_stream;
+
+/* Random numbers come in blocks of this many, or of that many independent 64-bit ones. */
+enum { ECTL_DRAWN = 128, ECTL_DRAWN_WIDE = 32 };
+
+static inline uint64_t ectl_wide_number(const uint32_t *blocks, size_t i) {
+    uint64_t number;
+    memcpy(&number, blocks + i / ECTL_DRAWN_WIDE * ECTL_DRAWN + i % ECTL_DRAWN_WIDE * 2, 8);
+    return number;
+}
+
+static inline uint64_t ectl_below(uint64_t wide_number, uint64_t limit) {
+    return (uint64_t)((unsigned __int128)wide_number * limit >> 64);
+}
+
+enum { ECTL_LEAVES_AT_ONCE = 16 };
+
+/* The entries of neighbouring leaves of one length: entry j has j + free_before[j] places before
+ * it. */
+typedef struct {
+    _Alignas(64) int32_t free_before[ECTL_BATCH][ECTL_LEAVES_AT_ONCE];
+    ectl_range leaves;
+} ectl_subsets;
+
+/* How values are put on a ladder. Steps need only the first field. */
+typedef struct {
+    ectl_ladder ladder;
+    int32_t top; /* the highest level */
+    double levels_per_binade;
+    double lowest_binade;
+    bool random;
+    ectl_stream stream;
+} ectl_rounding;
+
+/* Up to a tile of values to round. `codes` has room for whole vectors. */
+typedef struct {
+    const float *values;
+    size_t count;
+    uint64_t first; /* their place in the random numbers: a multiple of ECTL_DRAWN */
+    int32_t *codes;
+    ectl_upcoming upcoming;
+} ectl_piece;
+
+typedef ectl_shape ectl_rounder(const ectl_rounding *how, ectl_rungs *table,
+                                const ectl_piece *piece);
+
 typedef struct {
     const char *name;
 
     /* dense.h */
     ectl_key (*peak)(const void *data, ectl_dtype dtype, size_t count);
+    bool (*exceeds)(const float *values, size_t count, ectl_key key);
     void (*add_scaled)(void *target, const void *source, float factor, size_t count);
+    void (*clear)(float *values, size_t count);
     size_t (*add_entries)(const ectl_batch *batch, size_t entry, ectl_range range, float factor,
                           float *target);
     void (*scale)(float *values, float factor, size_t count);
     uint32_t (*checksum)(const void *data, size_t size, size_t first_word, void *copy);
 
     /* rule.h */
+    void (*filter)(const void *g, ectl_dtype dtype, const float *old, float weight, float *filtered,
+                   size_t count);
     unsigned (*advance)(const ectl_stretch *stretch);
     size_t (*take_in)(const ectl_batch *m, size_t entry, ectl_range range, void *e, void *h,
                       float beta);
@@ -83,8 +137,28 @@ typedef struct {
     bool (*indices_rise)(const ectl_batch *batch);
 
     /* values.h */
-    void (*pack_values)(ectl_value_format format, const ectl_batch *batch, uint8_t *target);
-    void (*unpack_values)(ectl_value_format format, const uint8_t *source, ectl_batch *batch);
+    void (*pack_values)(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
+                        const ectl_batch *batch, uint8_t *target);
+    void (*unpack_values)(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch);
+
+    /* random.h */
+    void (*draw)(ectl_stream stream, uint64_t first_block, size_t blocks, uint32_t *numbers);
+    void (*draw_subsets)(ectl_stream stream, uint32_t length, const int32_t *counts,
+                         ectl_subsets *subsets);
+
+    /* norms.h */
+    double (*norm)(const float *values, size_t count, double p);
+
+    /* rounding.h */
+    ectl_rounder *round_to_powers;
+    ectl_rounder *round_to_steps;
+    ectl_rounder *round_to_signs;
+
+    /* tiles.h */
+    void (*pack_tile)(ectl_value_format format, ectl_shape shape, int32_t *codes, size_t count,
+                      uint8_t *target);
+    void (*unpack_tile)(ectl_value_format format, ectl_shape shape, const uint8_t *source,
+                        size_t count, ectl_rungs *table, float *values);
 } ectl_kernels;
 
 /* NULL picks the fastest. Returns NULL for a set that this CPU does not run. */

@@ -74,16 +74,20 @@ INLINE void combine_typed(ectl_dtype dtype, float *mean_m, float *h, float beta,
 /* The rest drives the loops. Branches that look alike tell the compiler which vectors exist. */
 /* NOLINTBEGIN(bugprone-branch-clone,misc-redundant-expression) */
 
+INLINE void prefetch_stretch(const ectl_stretch *s, size_t i) {
+    prefetch(s->g, (i + PREFETCH_ENTRIES) * ectl_dtype_size(s->dtype));
+    if (s->e)
+        prefetch(s->e, (i + PREFETCH_ENTRIES) * sizeof(float));
+    if (s->e && !s->screened)
+        prefetch(s->new_e, (i + PREFETCH_ENTRIES) * sizeof(float));
+    if (s->h)
+        prefetch(s->h, (i + PREFETCH_ENTRIES) * sizeof(float));
+}
+
 INLINE unsigned advance_stretch(ectl_stretch s) {
     peaks seen = {{0}, {0}};
     EACH_VECTOR(s.count, {
-        prefetch(s.g, (i + PREFETCH_ENTRIES) * ectl_dtype_size(s.dtype));
-        if (s.e)
-            prefetch(s.e, (i + PREFETCH_ENTRIES) * sizeof(float));
-        if (s.e && !s.screened)
-            prefetch(s.new_e, (i + PREFETCH_ENTRIES) * sizeof(float));
-        if (s.h)
-            prefetch(s.h, (i + PREFETCH_ENTRIES) * sizeof(float));
+        prefetch_stretch(&s, i);
         advance_vector(&s, i, lanes, &seen);
     });
     bool gradient = vi_greater(seen.gradient, vi_all(ECTL_KEY_GRADIENT_LIMIT - 1));
@@ -131,7 +135,9 @@ static size_t take_in(const ectl_batch *m, size_t entry, ectl_range range, void 
 /* NOLINTEND(bugprone-branch-clone,misc-redundant-expression) */
 
 INLINE void replay_typed(ectl_dtype dtype, ectl_stretch s) {
+    s.dtype = dtype;
     EACH_VECTOR(s.count, {
+        prefetch_stretch(&s, i);
         vf u = load_as_float(s.g, dtype, i, lanes) - (s.h ? vf_load(s.h + i, lanes) : (vf){0});
         vf v = s.e ? compressor_input(vf_load(s.new_e + i, lanes), u, s.eta) : u;
         store_as(s.v, ECTL_FP32, i, v, lanes);
@@ -141,6 +147,23 @@ INLINE void replay_typed(ectl_dtype dtype, ectl_stretch s) {
 /* Writes the same v again, after advance(). */
 static void replay(const ectl_stretch *stretch) {
     BY_DTYPE(replay_typed, stretch->dtype, *stretch);
+}
+
+INLINE void filter_typed(ectl_dtype dtype, const void *g, const float *old, float weight,
+                         float *filtered, size_t count) {
+    EACH_VECTOR(count, {
+        prefetch(g, (i + PREFETCH_ENTRIES) * ectl_dtype_size(dtype));
+        prefetch(old + i, PREFETCH_BYTES);
+        vf mean = vf_load(old + i, lanes);
+        mean += weight * (load_as_float(g, dtype, i, lanes) - mean);
+        vf_store(filtered + i, vf_flush(mean), lanes);
+    });
+}
+
+/* A running mean of g, which methods with momentum put in its place. */
+static void filter(const void *g, ectl_dtype dtype, const float *old, float weight, float *filtered,
+                   size_t count) {
+    BY_DTYPE(filter_typed, dtype, g, old, weight, filtered, count);
 }
 
 /* `mean_m` comes back zeroed. */

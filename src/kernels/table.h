@@ -1,17 +1,22 @@
 /* Included once per instruction set, after its vector layer. */
 #include "kernels/dense.h"
 #include "kernels/indices.h"
+#include "kernels/norms.h"
 #include "kernels/rule.h"
 #include "kernels/select.h"
+#include "kernels/tiles.h"
 #include "kernels/values.h"
 
 #define KERNEL_TABLE(isa)                                                                          \
     {                                                                                              \
-        .name = (isa), .peak = peak, .add_scaled = add_scaled, .scale = scale,                     \
+        .name = (isa), .peak = peak, .exceeds = exceeds, .add_scaled = add_scaled, .scale = scale, \
         .checksum = checksum, .advance = advance, .take_in = take_in, .add_entries = add_entries,  \
         .replay = replay, .combine = combine, .tally = tally, .find_cut = find_cut,                \
         .collect = collect, .keep = keep, .append = append, .pack_indices = pack_indices,          \
         .unpack_indices = unpack_indices, .skip_indices = skip_indices,                            \
         .count_indices = count_indices, .indices_rise = indices_rise, .pack_values = pack_values,  \
-        .unpack_values = unpack_values,                                                            \
+        .unpack_values = unpack_values, .clear = clear, .filter = filter, .draw = draw,            \
+        .draw_subsets = draw_subsets, .norm = norm, .round_to_powers = round_to_powers,            \
+        .round_to_steps = round_to_steps, .round_to_signs = round_to_signs,                        \
+        .pack_tile = pack_tile, .unpack_tile = unpack_tile,                                        \
     }

@@ -5,11 +5,12 @@
  */
 #include "kernels/dtypes.h"
 #include "kernels/planes.h"
+#include "kernels/rounding.h"
 
 typedef struct {
     float base;
     float step;
-} ladder;
+} level_fit;
 
 /* Means are summed as integers, which gives one result in any order and so on any vector width. */
 enum { FIXED_ONE = 1 << 23 };
@@ -19,7 +20,8 @@ INLINE float fixed_mean(int32_t sum, size_t count, float top) {
 }
 
 /* One level at the mean; or two, at the means of the values on either side of it. */
-static ladder fit_means(const float *magnitude, size_t count, float top, bool two, int32_t *level) {
+static level_fit fit_means(const float *magnitude, size_t count, float top, bool two,
+                           int32_t *level) {
     int32_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         level[i] = (int32_t)(magnitude[i] / top * FIXED_ONE);
@@ -35,12 +37,13 @@ static ladder fit_means(const float *magnitude, size_t count, float top, bool tw
         level[i] = upper;
     }
     float base = fixed_mean(sum - upper_sum, count - (size_t)upper_count, top);
-    return (ladder){base, upper_count ? fixed_mean(upper_sum, (size_t)upper_count, top) - base : 0};
+    return (level_fit){base,
+                       upper_count ? fixed_mean(upper_sum, (size_t)upper_count, top) - base : 0};
 }
 
 /* Even steps from the smallest magnitude to the largest. */
-static ladder fit_range(const float *magnitude, size_t count, float top, int32_t top_level,
-                        int32_t *level) {
+static level_fit fit_range(const float *magnitude, size_t count, float top, int32_t top_level,
+                           int32_t *level) {
     ectl_key bottom = ECTL_KEY_MASK;
     for (size_t i = 0; i < count; i++) {
         ectl_key key = ectl_key_of(magnitude[i]);
@@ -50,7 +53,7 @@ static ladder fit_range(const float *magnitude, size_t count, float top, int32_t
     const float range = top > base ? top - base : 1;
     for (size_t i = 0; i < count; i++)
         level[i] = (int32_t)((magnitude[i] - base) / range * (float)top_level + 0.5F);
-    return (ladder){base, (top - base) / (float)top_level};
+    return (level_fit){base, (top - base) / (float)top_level};
 }
 
 static void pack_levels(ectl_value_format format, const ectl_batch *batch, uint8_t *target) {
@@ -65,23 +68,23 @@ static void pack_levels(ectl_value_format format, const ectl_batch *batch, uint8
         largest = vi_max(largest, keys);
     });
     const float top = ectl_magnitude_of(vi_largest(largest));
-    ladder fit = width <= 2 ? fit_means(magnitude, count, top, width == 2, code)
-                            : fit_range(magnitude, count, top, (1 << (width - 1)) - 1, code);
+    level_fit fit = width <= 2 ? fit_means(magnitude, count, top, width == 2, code)
+                               : fit_range(magnitude, count, top, (1 << (width - 1)) - 1, code);
     for (size_t i = 0; i < count; i++)
         code[i] = code[i] << 1 | (batch->value[i] < 0);
-    memcpy(target, &fit, ectl_ladder_size(format));
-    pack_planes(code, count, width, target + ectl_ladder_size(format));
+    memcpy(target, &fit, ectl_fit_size(format));
+    pack_planes(code, count, width, target + ectl_fit_size(format));
 }
 
 static void unpack_levels(ectl_value_format format, const uint8_t *source, ectl_batch *batch) {
-    ladder fit = {0, 0};
+    level_fit fit = {0, 0};
     _Alignas(64) int32_t code[ECTL_BATCH];
-    memcpy(&fit, source, ectl_ladder_size(format));
-    unpack_planes(source + ectl_ladder_size(format), batch->count, ectl_value_bits(format), code);
+    memcpy(&fit, source, ectl_fit_size(format));
+    unpack_planes(source + ectl_fit_size(format), batch->count, ectl_value_bits(format), code);
     EACH_VECTOR(batch->count, {
         vi codes = vi_load(code + i, LANES);
         vf magnitude = fit.base + fit.step * __builtin_convertvector(codes >> 1, vf);
-        vi_store(batch->value + i, (vi)((vu)magnitude ^ (vu)codes << 31), lanes);
+        vf_store(batch->value + i, with_sign(magnitude, codes), lanes);
     });
 }
 
@@ -99,21 +102,44 @@ INLINE void unpack_floats(ectl_dtype dtype, const uint8_t *source, ectl_batch *b
     });
 }
 
-/* The values are finite and not zero. */
-static void pack_values(ectl_value_format format, const ectl_batch *batch, uint8_t *target) {
-    if (format == ECTL_VALUES_FP32)
-        pack_floats(ECTL_FP32, batch, target);
-    else if (format == ECTL_VALUES_BF16)
-        pack_floats(ECTL_BF16, batch, target);
-    else
-        pack_levels(format, batch, target);
+static void pack_powers(unsigned width, const ectl_rounding *how, ectl_rungs *table,
+                        const ectl_batch *batch, uint8_t *target) {
+    _Alignas(64) int32_t code[ECTL_BATCH] = {0};
+    round_to_powers(how, table,
+                    &(ectl_piece){batch->value, batch->count, batch->first, code, {batch, 0}});
+    pack_planes(code, batch->count, width, target);
 }
 
-static void unpack_values(ectl_value_format format, const uint8_t *source, ectl_batch *batch) {
-    if (format == ECTL_VALUES_FP32)
-        unpack_floats(ECTL_FP32, source, batch);
-    else if (format == ECTL_VALUES_BF16)
-        unpack_floats(ECTL_BF16, source, batch);
+static void unpack_powers(unsigned width, const uint8_t *source, ectl_rungs *table,
+                          ectl_batch *batch) {
+    _Alignas(64) int32_t code[ECTL_BATCH];
+    unpack_planes(source, batch->count, width, code);
+    values_of_powers((ectl_shape){width, true, (1 << width) / 2 - 1}, table, code, batch->count,
+                     batch->value);
+}
+
+/* The values are finite and not zero. `target` is the payload's start. Only powers use `how`. */
+static void pack_values(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
+                        const ectl_batch *batch, uint8_t *target) {
+    target += ectl_values_after(payload, batch->first);
+    if (payload->format == ECTL_VALUES_FP32)
+        pack_floats(ECTL_FP32, batch, target);
+    else if (payload->format == ECTL_VALUES_BF16)
+        pack_floats(ECTL_BF16, batch, target);
+    else if (payload->format == ECTL_VALUES_POWERS)
+        pack_powers(payload->width, how, table, batch, target);
     else
-        unpack_levels(format, source, batch);
+        pack_levels(payload->format, batch, target);
+}
+
+static void unpack_values(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch) {
+    const uint8_t *source = payload->data + ectl_values_after(payload, batch->first);
+    if (payload->format == ECTL_VALUES_FP32)
+        unpack_floats(ECTL_FP32, source, batch);
+    else if (payload->format == ECTL_VALUES_BF16)
+        unpack_floats(ECTL_BF16, source, batch);
+    else if (payload->format == ECTL_VALUES_POWERS)
+        unpack_powers(payload->width, source, table, batch);
+    else
+        unpack_levels(payload->format, source, batch);
 }

@@ -24,13 +24,14 @@ static bool allocate_codec(const ectl_client *client, ectl_codec *codec) {
     if (!setup->keeps_e && !setup->keeps_h)
         return true;
     size_t longest_slice = setup->keeps_h ? ectl_ceil_div(setup->dim, setup->resync_period) : 0;
-    codec->message_copy = ectl_allocate(ectl_message_size(codec->payload_bound, longest_slice), 1);
+    codec->message_copy =
+        ectl_allocate(ectl_message_size(setup->parts, codec->payload_bound, longest_slice), 1);
     return codec->message_copy;
 }
 
 ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tuning,
                                      ectl_error *error) {
-    if (tuning->eta > 0 && !client->setup.keeps_e)
+    if (ectl_feeds_back(client->setup.preset, tuning) && !client->setup.keeps_e)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "eta must stay 0: this client was created without an error vector");
     if (tuning->beta > 0 && !client->setup.keeps_h)
@@ -52,9 +53,9 @@ ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tun
     return ECTL_OK;
 }
 
-static bool allocate_vector(const ectl_client *client, bool needed, float **vector) {
-    *vector = needed ? ectl_allocate(client->setup.dim, sizeof(float)) : NULL;
-    return !needed || *vector;
+static bool allocate_vectors(const ectl_client *client, size_t count, float **vectors) {
+    *vectors = count > 0 ? ectl_allocate(count * client->setup.dim, sizeof(float)) : NULL;
+    return count == 0 || *vectors;
 }
 
 static ectl_status initialise(ectl_client *client, const ectl_settings *settings,
@@ -62,9 +63,11 @@ static ectl_status initialise(ectl_client *client, const ectl_settings *settings
     const ectl_setup *setup = &client->setup;
     ECTL_TRY(ectl_setup_create(&client->setup, settings, error));
     client->allows_rollback = settings->rollback;
-    if (!allocate_vector(client, setup->keeps_e, &client->e) ||
-        !allocate_vector(client, setup->keeps_h, &client->h) ||
-        !allocate_vector(client, setup->keeps_e && settings->rollback, &client->e_before))
+    client->seed = settings->seed;
+    const size_t carried = ectl_carried_vectors(setup);
+    if (!allocate_vectors(client, setup->keeps_h, &client->h) ||
+        !allocate_vectors(client, carried, &client->carried) ||
+        !allocate_vectors(client, settings->rollback ? carried : 0, &client->carried_before))
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the client's state");
     return ectl_client_apply_tuning(client, &setup->tuning, error);
 }
@@ -90,9 +93,9 @@ void ectl_client_destroy(ectl_client *client) {
     if (!client)
         return;
     release_codec(&client->codec);
-    ectl_release(client->e);
+    ectl_release(client->carried);
     ectl_release(client->h);
-    ectl_release(client->e_before);
+    ectl_release(client->carried_before);
     ectl_setup_release(&client->setup);
     ectl_release(client);
 }
@@ -100,7 +103,7 @@ void ectl_client_destroy(ectl_client *client) {
 ectl_status ectl_client_retune(ectl_client *client, const char *compressor, double eta, double beta,
                                ectl_error *error) {
     ectl_tuning tuning;
-    ECTL_TRY(ectl_tuning_resolve(&client->setup,
+    ECTL_TRY(ectl_tuning_resolve(client->setup.preset, client->setup.dim,
                                  compressor ? compressor : client->codec.tuning.spec.text, eta,
                                  beta, &tuning, error));
     return ectl_client_apply_tuning(client, &tuning, error);
@@ -131,11 +134,13 @@ static void write_share(void *context, ectl_part part) {
     const ectl_client *client = job->client;
     ectl_range share = ectl_share(part, client->setup.dim, IN_CACHE);
     ectl_reader sent;
-    ectl_reader_open(&sent, client->setup.machine.kernels, &client->sent);
+    ectl_reader_open(&sent, client->setup.machine.kernels, &client->sent.payload);
     for (uint64_t at = share.begin; at < share.end; at += IN_CACHE) {
         ectl_range range = {at, ectl_min(at + IN_CACHE, share.end)};
-        ectl_reader_take_in(&sent, range, copy_range(job->e, client->e, range),
-                            copy_range(job->h, client->h, range), client->sent_beta);
+        char *e = copy_range(job->e, ectl_client_e(client), range);
+        char *h = copy_range(job->h, client->h, range);
+        ectl_reader_take_in(&sent, range, client->sent.e ? e : NULL, client->sent.h ? h : NULL,
+                            client->sent.beta);
     }
 }
 
@@ -144,30 +149,33 @@ void ectl_client_write_state(const ectl_client *client, void *e, void *h) {
 }
 
 void ectl_client_settle(ectl_client *client) {
-    if (client->sent.count > 0)
-        ectl_client_write_state(client, client->e, client->h);
+    if (client->sent.payload.count > 0)
+        ectl_client_write_state(client, ectl_client_e(client), client->h);
     ectl_client_forget_sent(client);
 }
 
 void ectl_client_read(const ectl_client *client, float *e, float *h) {
-    if (e && !client->e)
+    if (e && !client->setup.keeps_e)
         memset(e, 0, client->setup.dim * sizeof *e);
     if (h && !client->h)
         memset(h, 0, client->setup.dim * sizeof *h);
     ectl_client_write_state(client, e, h);
 }
 
-static ectl_key peak_of(const ectl_client *client, const float *vector) {
-    return vector ? client->setup.machine.kernels->peak(vector, ECTL_FP32, client->setup.dim) : 0;
+static ectl_key peak_of(const ectl_client *client, const float *vectors, size_t count) {
+    return vectors
+               ? client->setup.machine.kernels->peak(vectors, ECTL_FP32, count * client->setup.dim)
+               : 0;
 }
 
-static bool would_overflow(const ectl_client *client, const float *vector, double factor) {
-    if (!vector || factor <= 1)
+static bool would_overflow(const ectl_client *client, const float *vectors, size_t count,
+                           double factor) {
+    if (!vectors || factor <= 1)
         return false;
     ectl_key sent_peak = 0;
-    ectl_payload_is_sound(client->setup.machine.kernels, &client->sent, &sent_peak);
-    double bound =
-        (double)ectl_magnitude_of(peak_of(client, vector)) + (double)ectl_magnitude_of(sent_peak);
+    ectl_payload_is_sound(client->setup.machine.kernels, &client->sent.payload, &sent_peak);
+    double bound = (double)ectl_magnitude_of(peak_of(client, vectors, count)) +
+                   (double)ectl_magnitude_of(sent_peak);
     return bound * factor >= (double)ectl_magnitude_of(ECTL_KEY_STATE_LIMIT);
 }
 
@@ -175,17 +183,19 @@ ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double
                                 ectl_error *error) {
     ECTL_TRY(ectl_check_factor(error_factor, error));
     ECTL_TRY(ectl_check_factor(estimator_factor, error));
-    if (would_overflow(client, client->e, error_factor) ||
-        would_overflow(client, client->h, estimator_factor))
+    const size_t carried = ectl_carried_vectors(&client->setup);
+    const double carried_factor = client->setup.keeps_e ? error_factor : estimator_factor;
+    if (would_overflow(client, client->carried, carried, carried_factor) ||
+        would_overflow(client, client->h, 1, estimator_factor))
         return ECTL_FAIL(error, ECTL_OVERFLOW, "rescaling would overflow the client's state");
     ectl_client_settle(client);
     const ectl_kernels *kernels = client->setup.machine.kernels;
-    if (client->e)
-        kernels->scale(client->e, (float)error_factor, client->setup.dim);
+    if (client->carried)
+        kernels->scale(client->carried, (float)carried_factor, carried * client->setup.dim);
     if (client->h)
         kernels->scale(client->h, (float)estimator_factor, client->setup.dim);
     if (client->near_overflow)
-        client->near_overflow = peak_of(client, client->e) >= ECTL_KEY_STATE_LIMIT ||
-                                peak_of(client, client->h) >= ECTL_KEY_STATE_LIMIT;
+        client->near_overflow = peak_of(client, client->carried, carried) >= ECTL_KEY_STATE_LIMIT ||
+                                peak_of(client, client->h, 1) >= ECTL_KEY_STATE_LIMIT;
     return ECTL_OK;
 }

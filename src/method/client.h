@@ -1,6 +1,6 @@
 /*
- * The client's e and h lag by one message (kernels/rule.h says why): the true values are
- * e - sent and h + sent_beta * sent.
+ * The client's e and h lag by one message (kernels/rule.h says why): the true values have `sent`
+ * taken in.
  */
 #ifndef ECTL_METHOD_CLIENT_H
 #define ECTL_METHOD_CLIENT_H
@@ -20,11 +20,11 @@ struct ectl_client {
     ectl_codec codec;
     uint32_t id;
     uint64_t round;
-    ectl_payload sent;
-    float sent_beta;
-    float *e;
+    uint64_t seed;
+    ectl_pending sent;
     float *h;
-    float *e_before; /* for rolling back: each round writes e here, and the two change places */
+    float *carried;        /* see ectl_carried_vectors() */
+    float *carried_before; /* for rolling back: a round writes here, and the two change places */
     bool near_overflow;
     bool allows_rollback;
     bool can_roll_back;
@@ -34,12 +34,16 @@ struct ectl_client {
 ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tuning,
                                      ectl_error *error);
 
+static inline float *ectl_client_e(const ectl_client *client) {
+    return client->setup.keeps_e ? client->carried : NULL;
+}
+
 /* Writes the true e and h, where kept and not NULL. The targets need no alignment. */
 void ectl_client_write_state(const ectl_client *client, void *e, void *h);
 
 /* For when the stored e and h have become the true ones, or have been replaced. */
 static inline void ectl_client_forget_sent(ectl_client *client) {
-    client->sent = ectl_sparse_payload(client->setup.dim, 0, ECTL_VALUES_FP32);
+    client->sent = (ectl_pending){.payload = ectl_empty_payload(client->setup.dim)};
     client->can_roll_back = false;
 }
 

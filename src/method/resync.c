@@ -65,8 +65,8 @@ static void follow_message(ectl_server *server, const ectl_message *message) {
         uint64_t stop = ectl_min(account->slices, end_of_turn);
         ectl_range range = {ectl_resync_slice(setup, first).begin,
                             ectl_resync_slice(setup, stop - 1).end};
-        ectl_payload_add(setup->machine.kernels, &message->payload, range,
-                         (float)account->weight * message->beta, server->rebuilt + range.begin);
+        ectl_add_change_of_h(server, message, range, (float)account->weight,
+                             server->rebuilt + range.begin);
         first = stop;
     }
 }

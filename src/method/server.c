@@ -15,9 +15,10 @@ static ectl_status initialise(ectl_server *server, const ectl_settings *settings
     size_t clients = server->clients;
     server->accounts = ectl_allocate(clients, sizeof *server->accounts);
     server->messages = ectl_allocate(clients, sizeof *server->messages);
-    server->readers =
-        ectl_allocate(clients * ectl_team_size(setup->machine.team), sizeof *server->readers);
-    bool allocated = server->accounts && server->messages && server->readers;
+    server->parts = ectl_allocate(clients * setup->parts, sizeof *server->parts);
+    server->readers = ectl_allocate(clients * setup->parts * ectl_team_size(setup->machine.team),
+                                    sizeof *server->readers);
+    bool allocated = server->accounts && server->messages && server->parts && server->readers;
     if (setup->keeps_h) {
         server->h = ectl_allocate(setup->dim, sizeof(float));
         if (settings->keep_client_estimators)
@@ -55,6 +56,7 @@ void ectl_server_destroy(ectl_server *server) {
         return;
     ectl_release(server->accounts);
     ectl_release(server->messages);
+    ectl_release(server->parts);
     ectl_release(server->readers);
     ectl_release(server->h);
     ectl_release(server->rebuilt);

@@ -27,7 +27,8 @@ struct ectl_server {
     /* Working memory of a round. */
     ectl_message *messages; /* those present, by client */
     size_t message_count;
-    ectl_reader *readers; /* `clients` for each thread */
+    ectl_term *parts;     /* theirs */
+    ectl_reader *readers; /* one for each part and thread */
 };
 
 static inline float *ectl_client_h(const ectl_server *server, uint32_t client) {
@@ -37,6 +38,10 @@ static inline float *ectl_client_h(const ectl_server *server, uint32_t client) {
 /* Checks a round's messages, and lists them in `messages`. No state changes. */
 ectl_status ectl_server_admit(ectl_server *server, const ectl_bytes *messages, size_t count,
                               ectl_error *error);
+
+/* target += weight times what the message adds to its client's h. `target` starts at the range. */
+void ectl_add_change_of_h(const ectl_server *server, const ectl_message *message, ectl_range range,
+                          float weight, float *target);
 
 /* The bound on a client's h once this message is in. */
 double ectl_bound_after(const ectl_account *account, const ectl_message *message);

@@ -9,21 +9,22 @@ enum { WORTH_SHARING = 1 << 18 }; /* bytes in a round */
 
 double ectl_bound_after(const ectl_account *account, const ectl_message *message) {
     return fmax(account->bound, (double)ectl_magnitude_of(message->slice_peak)) +
-           (double)message->beta * (double)ectl_magnitude_of(message->peak);
+           (double)message->beta * message->peak;
 }
 
 static ectl_status check_origin(const ectl_server *server, const ectl_message *message,
                                 ectl_error *error) {
     const ectl_setup *setup = &server->setup;
-    if (message->payload.dim != setup->dim)
+    if (message->dim != setup->dim)
         return ECTL_FAIL(error, ECTL_FOREIGN,
                          "the message is for a vector of %" PRIu64 " entries, not %" PRIu64,
-                         message->payload.dim, setup->dim);
-    if (message->settings_hash != setup->hash || (message->beta > 0 && !server->h))
+                         message->dim, setup->dim);
+    if (message->settings_hash != setup->hash || (message->beta > 0 && !server->h) ||
+        message->part_count > setup->parts)
         return ECTL_FAIL(
             error, ECTL_FOREIGN,
             "the message was made under other settings than the server's (%s with %s): "
-            "the method, the compressor, the arrays or the resync period differ",
+            "the method, the compressor, their options, the arrays or the resync period differ",
             setup->preset->item.name, setup->tuning.spec.text);
     if (message->client >= server->clients)
         return ECTL_FAIL(error, ECTL_FOREIGN,
@@ -53,12 +54,15 @@ static ectl_status check_turn(const ectl_server *server, const ectl_message *mes
     return ECTL_OK;
 }
 
-static ectl_status admit_one(const ectl_server *server, ectl_bytes bytes, ectl_message *message,
+static ectl_status admit_one(const ectl_server *server, const ectl_bytes *messages, size_t i,
                              ectl_error *error) {
-    ECTL_TRY(ectl_message_open(bytes, message, error));
-    ECTL_TRY(ectl_message_verify(bytes, (ectl_machine){server->setup.machine.kernels, NULL},
-                                 message, error));
+    const ectl_setup *setup = &server->setup;
+    ectl_message *message = &server->messages[i];
+    ECTL_TRY(ectl_message_open(messages[i], server->parts + i * setup->parts, setup->parts, message,
+                               error));
+    ECTL_TRY(ectl_message_check_whole(messages[i], setup->machine.kernels, message, error));
     ECTL_TRY(check_origin(server, message, error));
+    ECTL_TRY(ectl_message_check_values(messages[i], setup->machine.kernels, message, error));
     return check_turn(server, message, error);
 }
 
@@ -73,8 +77,7 @@ static void admit_share(void *context, ectl_part part) {
     admitting *job = context;
     ectl_range share = ectl_share(part, job->count, 1);
     size_t i = share.begin;
-    while (i < share.end &&
-           admit_one(job->server, job->bytes[i], &job->server->messages[i], NULL) == ECTL_OK)
+    while (i < share.end && admit_one(job->server, job->bytes, i, NULL) == ECTL_OK)
         i++;
     job->first_refused[part.index] = i < share.end ? i : SIZE_MAX;
 }
@@ -119,7 +122,7 @@ ectl_status ectl_server_admit(ectl_server *server, const ectl_bytes *messages, s
         if (i == SIZE_MAX)
             continue;
         ectl_error cause = {"the message changed while it was being read"};
-        ectl_status status = admit_one(server, messages[i], &server->messages[i], &cause);
+        ectl_status status = admit_one(server, messages, i, &cause);
         return ECTL_FAIL(error, status == ECTL_OK ? ECTL_BAD_ARGUMENT : status, "message %zu: %s",
                          i, cause.message);
     }

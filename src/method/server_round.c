@@ -12,13 +12,24 @@ typedef struct {
     float beta;
 } summing;
 
+/* Returns the next message's readers. */
+static ectl_reader *add_message(const summing *job, const ectl_message *message,
+                                ectl_reader *readers, ectl_range range, float *mean_m) {
+    const double weight = job->server->accounts[message->client].weight / job->weight_in_mean;
+    for (size_t i = 0; i < message->part_count; i++)
+        if (message->parts[i].steers)
+            ectl_reader_add(&readers[i], range, (float)weight, mean_m);
+    return readers + message->part_count;
+}
+
 static void sum_share(void *context, ectl_part part) {
     const summing *job = context;
     const ectl_server *server = job->server;
     const ectl_kernels *kernels = server->setup.machine.kernels;
-    ectl_reader *readers = server->readers + (size_t)part.index * server->clients;
-    for (size_t i = 0; i < server->message_count; i++)
-        ectl_reader_open(&readers[i], kernels, &server->messages[i].payload);
+    ectl_reader *readers = server->readers + part.index * server->setup.parts * server->clients;
+    for (size_t i = 0, opened = 0; i < server->message_count; i++)
+        for (size_t j = 0; j < server->messages[i].part_count; j++)
+            ectl_reader_open(&readers[opened++], kernels, &server->messages[i].parts[j].payload);
 
     ectl_range share = ectl_share(part, server->setup.dim, TILE);
     _Alignas(64) float mean_m[TILE];
@@ -27,11 +38,9 @@ static void sum_share(void *context, ectl_part part) {
     uint64_t array_begin = 0;
     for (uint64_t begin = share.begin; begin < share.end; begin += TILE) {
         uint64_t end = ectl_min(begin + TILE, share.end);
-        for (size_t i = 0; i < server->message_count; i++) {
-            double weight = server->accounts[server->messages[i].client].weight;
-            ectl_reader_add(&readers[i], (ectl_range){begin, end},
-                            (float)(weight / job->weight_in_mean), mean_m);
-        }
+        ectl_reader *next = readers;
+        for (size_t i = 0; i < server->message_count; i++)
+            next = add_message(job, &server->messages[i], next, (ectl_range){begin, end}, mean_m);
         for (uint64_t at = begin; at < end;) {
             while (at >= array_begin + array->length)
                 array_begin += array++->length;
@@ -54,11 +63,22 @@ static double weight_in_mean(const ectl_server *server) {
     return total > 0 ? total : 1;
 }
 
+/* Whether the change of the mean of h is a multiple of the mean of m. */
 static bool has_one_beta(const ectl_server *server) {
-    for (size_t i = 1; i < server->message_count; i++)
-        if (server->messages[i].beta != server->messages[0].beta)
+    for (size_t i = 0; i < server->message_count; i++)
+        if (server->messages[i].parts[0].beta != server->messages[0].beta ||
+            server->messages[i].beta != server->messages[0].beta)
             return false;
     return true;
+}
+
+void ectl_add_change_of_h(const ectl_server *server, const ectl_message *message, ectl_range range,
+                          float weight, float *target) {
+    for (const ectl_term *part = message->parts; part < message->parts + message->part_count;
+         part++)
+        if (part->beta > 0)
+            ectl_payload_add(server->setup.machine.kernels, &part->payload, range,
+                             weight * part->beta, target);
 }
 
 ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *messages,
@@ -78,12 +98,11 @@ ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *message
     for (size_t i = 0; i < server->message_count; i++) {
         const ectl_message *message = &server->messages[i];
         ectl_account *account = &server->accounts[message->client];
+        const ectl_range all = {0, setup->dim};
         if (!one_beta)
-            ectl_payload_add(setup->machine.kernels, &message->payload, (ectl_range){0, setup->dim},
-                             (float)account->weight * message->beta, server->h);
+            ectl_add_change_of_h(server, message, all, (float)account->weight, server->h);
         if (server->client_h)
-            ectl_payload_add(setup->machine.kernels, &message->payload, (ectl_range){0, setup->dim},
-                             message->beta, ectl_client_h(server, message->client));
+            ectl_add_change_of_h(server, message, all, 1, ectl_client_h(server, message->client));
         account->bound = ectl_bound_after(account, message);
         account->round++;
     }

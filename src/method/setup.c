@@ -6,6 +6,8 @@
 #include "wire/message.h"
 
 enum {
+    USUAL_WARMUP = 100,
+    USUAL_REPEATS = 4,
     SHORTEST_PERIOD = 1000,
     LONGEST_PERIOD = 1 << 23,
     RESYNC_COST = 32, /* the slices add at most one part in this many to the traffic */
@@ -15,40 +17,44 @@ ectl_settings ectl_default_settings(void) {
     return (ectl_settings){.eta = ECTL_DEFAULT, .beta = ECTL_DEFAULT};
 }
 
-static ectl_status choose(const char *name, double given, ectl_coefficient prescribed, double delta,
-                          float *value, ectl_error *error) {
-    if (given == ECTL_DEFAULT)
-        given = prescribed == ECTL_DELTA ? delta : prescribed == ECTL_ONE;
-    if (!(given >= 0 && given <= 1))
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s must lie between 0 and 1, not %g", name,
-                         given);
-    *value = given > 0 ? (float)given : 0;
+static ectl_status choose_rounds(ectl_setup *setup, const ectl_settings *settings,
+                                 ectl_error *error) {
+    const ectl_preset *preset = setup->preset;
+    if ((unsigned)settings->start > ECTL_START_AT_GRADIENT)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "unknown start of h");
+    if (settings->warmup > 0 && !preset->warms_up)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s has no warmup; ec-approximate has",
+                         preset->item.name);
+    if (settings->repeats > (preset->parts == ECTL_REPEATED ? ECTL_MAX_REPEATS : 0))
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "only neolithic takes repeats, from 1 to %d",
+                         ECTL_MAX_REPEATS);
+    if (settings->start == ECTL_START_AT_GRADIENT && preset->parts == ECTL_REPEATED)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s has no h to start", preset->item.name);
+    setup->starts_at_gradient =
+        settings->start ? settings->start == ECTL_START_AT_GRADIENT : preset->starts_at_gradient;
+    if (preset->warms_up)
+        setup->warmup = settings->warmup ? settings->warmup : USUAL_WARMUP;
+    setup->parts = preset->parts == ECTL_PART_FOR_H ? 2 : 1;
+    /* With an exact compressor or an absolute error, a second part would hold nothing. */
+    const bool worth_repeating = setup->tuning.delta > 0 && setup->tuning.delta < 1;
+    if (preset->parts == ECTL_REPEATED)
+        setup->parts = settings->repeats ? settings->repeats : worth_repeating ? USUAL_REPEATS : 1;
     return ECTL_OK;
 }
 
-ectl_status ectl_tuning_resolve(const ectl_setup *setup, const char *compressor, double eta,
-                                double beta, ectl_tuning *tuning, ectl_error *error) {
-    const ectl_preset *preset = setup->preset;
-    if (!compressor || strcmp(compressor, "auto") == 0)
-        compressor = ectl_default_compressor(preset);
-    ECTL_TRY(ectl_spec_parse(compressor, setup->dim, &tuning->spec, error));
-    if (preset->dense_only && tuning->spec.family != &ectl_none)
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                         "the method %s does not compress; for %s choose another, such as "
-                         "econtrol, or else the compressor none",
-                         preset->item.name, tuning->spec.text);
-    double delta = tuning->spec.family->delta(&tuning->spec, setup->dim);
-    ECTL_TRY(choose("eta", eta, preset->eta, delta, &tuning->eta, error));
-    return choose("beta", beta, preset->beta, delta, &tuning->beta, error);
+static ectl_payload largest_payload(const ectl_setup *setup) {
+    return setup->tuning.spec.family->largest_payload(&setup->tuning.spec, setup->dim);
+}
+
+static size_t largest_message(const ectl_setup *setup) {
+    return ectl_message_size(setup->parts, largest_payload(setup).size, 0);
 }
 
 static ectl_status choose_period(ectl_setup *setup, uint32_t given, ectl_error *error) {
     if (given > LONGEST_PERIOD || (given > 0 && setup->dim / given >= UINT32_MAX))
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "resync_period must be at most 2^23, and more than dim / 2^32");
-    const ectl_spec *spec = &setup->tuning.spec;
-    size_t message = ectl_message_size(spec->family->largest_payload(spec, setup->dim).size, 0);
-    size_t affordable = RESYNC_COST * setup->dim * sizeof(float) / message;
+    size_t affordable = RESYNC_COST * setup->dim * sizeof(float) / largest_message(setup);
     size_t automatic = ectl_min(ectl_max(affordable, SHORTEST_PERIOD), LONGEST_PERIOD);
     if (setup->keeps_h)
         setup->resync_period = given ? given : (uint32_t)automatic;
@@ -75,6 +81,9 @@ static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *sett
     hash = hash_text(hash, setup->tuning.spec.text);
     hash = hash_number(hash, setup->dim);
     hash = hash_number(hash, setup->resync_period);
+    hash = hash_number(hash, setup->starts_at_gradient);
+    hash = hash_number(hash, setup->warmup);
+    hash = hash_number(hash, setup->parts);
     for (size_t i = 0; i < settings->array_count; i++) {
         const ectl_array *array = &settings->arrays[i];
         hash = hash_number(hash_text(hash, array->name), array->axes);
@@ -84,16 +93,17 @@ static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *sett
     return hash;
 }
 
-/* Everything that needs no allocation. */
-static ectl_status resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error) {
+ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
+                               ectl_error *error) {
     if (!settings)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the settings are NULL");
     ECTL_TRY(ectl_preset_named(settings->method, &setup->preset, error));
     ECTL_TRY(ectl_layout_measure(settings, &setup->dim, error));
-    ECTL_TRY(ectl_tuning_resolve(setup, settings->compressor, settings->eta, settings->beta,
-                                 &setup->tuning, error));
-    setup->keeps_e = setup->tuning.eta > 0;
-    setup->keeps_h = setup->tuning.beta > 0 || setup->preset->starts_at_gradient;
+    ECTL_TRY(ectl_tuning_resolve(setup->preset, setup->dim, settings->compressor, settings->eta,
+                                 settings->beta, &setup->tuning, error));
+    ECTL_TRY(choose_rounds(setup, settings, error));
+    setup->keeps_e = ectl_feeds_back(setup->preset, &setup->tuning);
+    setup->keeps_h = setup->tuning.beta > 0 || setup->starts_at_gradient || setup->warmup > 0;
     ECTL_TRY(choose_period(setup, settings->resync_period, error));
     setup->hash = hash_settings(setup, settings);
     setup->machine.kernels = ectl_kernels_named(settings->isa);
@@ -106,7 +116,7 @@ static ectl_status resolve(ectl_setup *setup, const ectl_settings *settings, ect
 }
 
 ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, ectl_error *error) {
-    ECTL_TRY(resolve(setup, settings, error));
+    ECTL_TRY(ectl_setup_resolve(setup, settings, error));
     ECTL_TRY(ectl_layout_create(&setup->layout, settings, setup->dim, error));
     return ectl_team_create(settings->threads, setup->dim, &setup->machine.team, error);
 }
@@ -119,15 +129,21 @@ void ectl_setup_release(ectl_setup *setup) {
 ectl_status ectl_describe(const ectl_settings *settings, ectl_description *description,
                           ectl_error *error) {
     ectl_setup setup = {0};
-    ECTL_TRY(resolve(&setup, settings, error));
+    ECTL_TRY(ectl_setup_resolve(&setup, settings, error));
     const ectl_spec *spec = &setup.tuning.spec;
     *description = (ectl_description){
         .dim = setup.dim,
-        .density = (double)spec->family->largest_payload(spec, setup.dim).count / (double)setup.dim,
-        .delta = spec->family->delta(spec, setup.dim),
+        .density = (double)largest_payload(&setup).count / (double)setup.dim,
+        .message_bytes = largest_message(&setup),
+        .scale = setup.tuning.scale,
+        .delta = setup.tuning.delta,
         .eta = setup.tuning.eta,
         .beta = setup.tuning.beta,
         .resync_period = setup.resync_period,
+        .starts_at_gradient = setup.starts_at_gradient,
+        .warmup = setup.warmup,
+        .parts = (uint32_t)setup.parts,
+        .running_means = setup.preset->filters,
         .keeps_error = setup.keeps_e,
         .keeps_estimator = setup.keeps_h,
         .isa = setup.machine.kernels->name,

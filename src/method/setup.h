@@ -2,16 +2,8 @@
 #ifndef ECTL_METHOD_SETUP_H
 #define ECTL_METHOD_SETUP_H
 
-#include "compress/compressor.h"
 #include "method/layout.h"
-#include "method/presets.h"
-
-/* What may change between rounds. */
-typedef struct {
-    ectl_spec spec;
-    float eta;
-    float beta;
-} ectl_tuning;
+#include "method/tuning.h"
 
 typedef struct {
     const ectl_preset *preset;
@@ -19,18 +11,26 @@ typedef struct {
     uint64_t dim;
     bool keeps_e;
     bool keeps_h;
+    bool starts_at_gradient;
+    uint64_t warmup;
+    size_t parts; /* of a message */
     uint32_t resync_period;
     uint32_t hash;
     ectl_layout layout;
     ectl_machine machine;
 } ectl_setup;
 
+/* Everything that needs no allocation. */
+ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error);
+
 /* `setup` starts zeroed. Release it even if this fails. */
 ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, ectl_error *error);
 void ectl_setup_release(ectl_setup *setup);
 
-ectl_status ectl_tuning_resolve(const ectl_setup *setup, const char *compressor, double eta,
-                                double beta, ectl_tuning *tuning, ectl_error *error);
+/* The vectors that a round writes anew: e, or the running means of g. */
+static inline size_t ectl_carried_vectors(const ectl_setup *setup) {
+    return setup->keeps_e + setup->preset->filters;
+}
 
 /* The entries of h that a client sends along with its message of that round. */
 ectl_range ectl_resync_slice(const ectl_setup *setup, uint64_t round);

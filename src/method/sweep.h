@@ -7,21 +7,38 @@
 #include "wire/envelope.h"
 #include "wire/reader.h"
 
-/* Small enough that work on one tile ends before the prefetches for the next have all arrived. */
-enum { ECTL_TILE = 512 };
+/* The last m, which has yet to be taken in: e -= m and h += beta m, where those are not NULL. */
+typedef struct {
+    ectl_payload payload;
+    float *e;
+    float *h;
+    float beta;
+} ectl_pending;
 
 typedef struct {
     ectl_machine machine;
     uint64_t dim;
     const ectl_input *gradient;
+    bool screened;         /* g is known to be within its limit */
+    bool without_gradient; /* g counts as zero */
+    unsigned filters;      /* the running means that g passes, with the weight eta */
+    const float *means;    /* one after another */
+    float *new_means;
     float eta;
-    const ectl_payload *sent; /* the last round's m, not yet in e and h */
-    float sent_beta;
-    float *e; /* NULL if not kept, as is h */
+    ectl_pending sent;
+    float *e;     /* NULL if the rule runs without it, as is h */
+    float *new_e; /* may be e, if the gradient has been screened */
     float *h;
-    float *new_e;            /* may be e, if the gradient has been screened */
-    _Atomic unsigned alarms; /* the flags of the advance kernel */
+    double scale;
+    uint64_t seed;           /* for this step alone */
+    _Atomic unsigned alarms; /* the ECTL_..._TOO_LARGE flags */
 } ectl_step;
+
+/* For a compressor that can enlarge values, with a bound on what it sends. */
+static inline void ectl_step_check_output(ectl_step *step, double magnitude) {
+    if (!(magnitude <= (double)ectl_magnitude_of(ECTL_KEY_ENLARGED_LIMIT)))
+        step->alarms |= ECTL_VALUE_TOO_LARGE;
+}
 
 /* A compressor may preview any entries, then advances over each exactly once, then may replay. */
 typedef enum { ECTL_PREVIEW, ECTL_ADVANCE, ECTL_REPLAY } ectl_sweep_mode;
@@ -39,6 +56,9 @@ void ectl_sweep_open(ectl_sweep *sweep, ectl_step *step, ectl_sweep_mode mode);
 
 /* Writes entries `begin` to `end - 1` of eta e + g - h to `v`, which need not be aligned. */
 void ectl_sweep_read(ectl_sweep *sweep, uint64_t begin, uint64_t end, void *v);
+
+/* The same for up to a tile, in `room` unless the gradient itself will do. */
+const float *ectl_sweep_view(ectl_sweep *sweep, uint64_t begin, uint64_t end, float *room);
 
 /* The gradient from `index` on, where the last read ended. */
 ectl_upcoming ectl_sweep_upcoming(const ectl_sweep *sweep, uint64_t index);

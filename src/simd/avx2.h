@@ -13,6 +13,10 @@ INLINE vi vi_max(vi a, vi b) {
     return (vi)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
+INLINE vi vi_min(vi a, vi b) {
+    return (vi)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
 INLINE lanemask vi_greater(vi a, vi b) {
     return (lanemask)_mm256_movemask_ps((vf)(a > b));
 }
@@ -26,6 +30,32 @@ INLINE int32_t vi_largest(vi x) {
     x = vi_max(x, (vi)_mm256_permute4x64_epi64((__m256i)x, _MM_SHUFFLE(1, 0, 3, 2)));
     x = vi_max(x, (vi)_mm256_shuffle_epi32((__m256i)x, _MM_SHUFFLE(1, 0, 3, 2)));
     return vi_max(x, (vi)_mm256_shuffle_epi32((__m256i)x, _MM_SHUFFLE(2, 3, 0, 1)))[0];
+}
+
+INLINE float vf_sum(vf x) {
+    __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+    return (four[0] + four[2]) + (four[1] + four[3]);
+}
+
+INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
+    __m256i factors = (__m256i)((vu){0} + factor);
+    __m256i even = _mm256_mul_epu32((__m256i)x, factors);
+    __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64((__m256i)x, 32), factors);
+    *high = (vu)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
+    return x * factor;
+}
+
+INLINE vf lookup_in_16(const float *table, vi index) {
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)index),
+                            _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + 8), (__m256i)index),
+                            (vf)((vu)index << 28));
+}
+
+INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
+    if (count > 32)
+        return _mm256_i32gather_ps(table, (__m256i)index, 4);
+    return _mm256_blendv_ps(lookup_in_16(table, index), lookup_in_16(table + 16, index),
+                            (vf)((vu)index << 27));
 }
 
 INLINE vi vi_left_pack(vi x, lanemask mask) {

@@ -13,8 +13,17 @@ INLINE vi vi_max(vi a, vi b) {
     return (vi)_mm512_max_epi32((__m512i)a, (__m512i)b);
 }
 
+INLINE vi vi_min(vi a, vi b) {
+    return (vi)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
 INLINE lanemask vi_greater(vi a, vi b) {
     return _mm512_cmpgt_epi32_mask((__m512i)a, (__m512i)b);
+}
+
+INLINE vi vi_count_greater(vi count, vi a, vi b) {
+    return (vi)_mm512_mask_add_epi32((__m512i)count, (__mmask16)vi_greater(a, b), (__m512i)count,
+                                     _mm512_set1_epi32(1));
 }
 
 INLINE lanemask vi_overlap(vi a, vi b) {
@@ -27,6 +36,36 @@ INLINE vi vi_or_masked(vi a, vi b, lanemask mask) {
 
 INLINE int32_t vi_largest(vi x) {
     return _mm512_reduce_max_epi32((__m512i)x);
+}
+
+INLINE float vf_sum(vf x) {
+    __m256 eight = _mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1);
+    __m128 four = _mm256_castps256_ps128(eight) + _mm256_extractf128_ps(eight, 1);
+    return (four[0] + four[2]) + (four[1] + four[3]);
+}
+
+INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
+    __m512i factors = (__m512i)((vu){0} + factor);
+    __m512i even = _mm512_mul_epu32((__m512i)x, factors);
+    __m512i odd = _mm512_mul_epu32(_mm512_shuffle_epi32((__m512i)x, _MM_PERM_CDAB), factors);
+    *high = (vu)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_CDAB);
+    return (vu)_mm512_mask_shuffle_epi32(even, 0xaaaa, odd, _MM_PERM_CDAB);
+}
+
+INLINE vf lookup_in_32(const float *table, vi index) {
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), (__m512i)index,
+                                  _mm512_loadu_ps(table + 16));
+}
+
+/* A gather takes as long as eight permutations. */
+INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
+    if (count > 8 * 32)
+        return _mm512_i32gather_ps((__m512i)index, table, 4);
+    vf found = lookup_in_32(table, index);
+    for (int32_t first = 32; first < count; first += 32)
+        found = _mm512_mask_mov_ps(found, (__mmask16)vi_greater(index, (vi){0} + (first - 1)),
+                                   lookup_in_32(table + first, index));
+    return found;
 }
 
 INLINE vf vf_larger_magnitude(vf a, vf b) {

@@ -10,7 +10,15 @@ INLINE vi vf_keys(vf x) {
     return (vi)x & ECTL_KEY_MASK;
 }
 
+INLINE int32_t vi_smallest(vi x) {
+    return ~vi_largest(~x);
+}
+
 #ifndef HAS_MASK_REGISTERS
+INLINE vi vi_count_greater(vi count, vi a, vi b) {
+    return count - (a > b);
+}
+
 INLINE lanemask vi_overlap(vi a, vi b) {
     return vi_greater(vi_all(0), (a & b) != 0);
 }

@@ -13,6 +13,10 @@ INLINE vi vi_max(vi a, vi b) {
     return (vi)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
 }
 
+INLINE vi vi_min(vi a, vi b) {
+    return (vi)vminq_s32((int32x4_t)a, (int32x4_t)b);
+}
+
 INLINE lanemask vi_greater(vi a, vi b) {
     return vaddvq_u32((uint32x4_t)((a > b) & (vi){1, 2, 4, 8}));
 }
@@ -23,6 +27,22 @@ INLINE vi vi_or_masked(vi a, vi b, lanemask mask) {
 
 INLINE int32_t vi_largest(vi x) {
     return vmaxvq_s32((int32x4_t)x);
+}
+
+INLINE float vf_sum(vf x) {
+    return (x[0] + x[2]) + (x[1] + x[3]);
+}
+
+INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
+    uint32x4_t first = (uint32x4_t)vmull_n_u32(vget_low_u32((uint32x4_t)x), factor);
+    uint32x4_t second = (uint32x4_t)vmull_high_n_u32((uint32x4_t)x, factor);
+    *high = (vu)vuzp2q_u32(first, second);
+    return (vu)vuzp1q_u32(first, second);
+}
+
+INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
+    (void)count;
+    return (vf){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 
 INLINE vi vi_left_pack(vi x, lanemask mask) {

@@ -10,6 +10,10 @@ INLINE vi vi_max(vi a, vi b) {
     return (vi){a[0] > b[0] ? a[0] : b[0]};
 }
 
+INLINE vi vi_min(vi a, vi b) {
+    return (vi){a[0] < b[0] ? a[0] : b[0]};
+}
+
 INLINE lanemask vi_greater(vi a, vi b) {
     return a[0] > b[0];
 }
@@ -20,6 +24,21 @@ INLINE vi vi_or_masked(vi a, vi b, lanemask mask) {
 
 INLINE int32_t vi_largest(vi x) {
     return x[0];
+}
+
+INLINE float vf_sum(vf x) {
+    return x[0];
+}
+
+INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
+    uint64_t product = (uint64_t)x[0] * factor;
+    *high = (vu){(uint32_t)(product >> 32)};
+    return (vu){(uint32_t)product};
+}
+
+INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
+    (void)count;
+    return (vf){table[index[0]]};
 }
 
 INLINE vi vi_left_pack(vi x, lanemask mask) {

@@ -19,7 +19,11 @@ typedef unsigned lanemask;
 
 INLINE vi vi_lane_numbers(void);
 INLINE vi vi_max(vi a, vi b);
+INLINE vi vi_min(vi a, vi b);
 INLINE lanemask vi_greater(vi a, vi b);
+
+/* count + 1 in the lanes where a > b. */
+INLINE vi vi_count_greater(vi count, vi a, vi b);
 
 /* The lanes in which a and b share a bit. */
 INLINE lanemask vi_overlap(vi a, vi b);
@@ -28,6 +32,15 @@ INLINE lanemask vi_overlap(vi a, vi b);
 INLINE vi vi_or_masked(vi a, vi b, lanemask mask);
 
 INLINE int32_t vi_largest(vi x);
+
+/* Adds the upper half of the lanes to the lower, again and again. */
+INLINE float vf_sum(vf x);
+
+/* The low words of the 64-bit products. The high ones go to `high`. */
+INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high);
+
+/* table[index]. It may read as far as the next multiple of 32 from `count`. */
+INLINE vf vf_lookup(const float *table, int32_t count, vi index);
 
 /* The larger of |a| and |b|, which are not NaN. */
 INLINE vf vf_larger_magnitude(vf a, vf b);

@@ -8,59 +8,67 @@
 typedef struct __attribute__((packed)) {
     char magic[ECTL_MAGIC_SIZE];
     uint8_t version;
-    uint8_t encoding;
-    uint8_t format;
-    uint8_t reserved;
+    uint8_t parts;
     uint32_t settings_hash;
     uint32_t client;
     uint64_t round;
     uint64_t dim;
-    uint32_t sparse_count;
     uint32_t slice_length;
     float beta;
 } header;
 
+typedef struct __attribute__((packed)) {
+    uint8_t encoding;
+    uint8_t format;
+    uint32_t count;
+} label;
+
+enum { FOR_H_ALONE = 0x80 }; /* added to the encoding */
+
 _Static_assert(sizeof(header) == ECTL_HEADER_SIZE, "the header is copied as it lies");
+_Static_assert(sizeof(label) == ECTL_LABEL_SIZE, "so is a label");
 
 const ectl_envelope ectl_message_envelope = {"message", "ECTL", 1, sizeof(header)};
 
-size_t ectl_message_size(size_t payload_size, size_t slice_length) {
-    return sizeof(header) + payload_size + slice_length * sizeof(float) + ECTL_CHECKSUM_SIZE;
+static size_t trailer_size(size_t slice_length) {
+    return slice_length * sizeof(float) + ECTL_CHECKSUM_SIZE;
 }
 
-size_t ectl_message_seal(const ectl_message *message, ectl_machine machine, uint8_t *bytes,
-                         uint8_t *copy) {
-    const ectl_payload *payload = &message->payload;
-    header fields = {
-        .encoding = (uint8_t)payload->encoding,
-        .format = (uint8_t)payload->format,
+size_t ectl_message_size(size_t parts, size_t payload_size, size_t slice_length) {
+    return sizeof(header) + parts * (sizeof(label) + payload_size) + trailer_size(slice_length);
+}
+
+void ectl_label_write(const ectl_payload *payload, bool steers, uint8_t *target) {
+    const bool listed = ectl_lists_entries(payload->encoding);
+    const label fields = {(uint8_t)(payload->encoding | (steers ? 0 : FOR_H_ALONE)),
+                          (uint8_t)payload->format, listed ? (uint32_t)payload->count : 0};
+    memcpy(target, &fields, sizeof fields);
+}
+
+size_t ectl_message_seal(const ectl_message *message, size_t parts_end, ectl_machine machine,
+                         uint8_t *bytes, uint8_t *copy) {
+    const header fields = {
+        .parts = (uint8_t)message->part_count,
         .settings_hash = message->settings_hash,
         .client = message->client,
         .round = message->round,
-        .dim = payload->dim,
-        .sparse_count = payload->encoding == ECTL_SPARSE ? (uint32_t)payload->count : 0,
+        .dim = message->dim,
         .slice_length = (uint32_t)message->slice_length,
         .beta = message->beta,
     };
     memcpy(bytes, &fields, sizeof fields);
     if (message->slice_length > 0)
-        memcpy(bytes + sizeof fields + payload->size, message->slice,
-               message->slice_length * sizeof(float));
-    size_t size = ectl_message_size(payload->size, message->slice_length);
+        memcpy(bytes + parts_end, message->slice, message->slice_length * sizeof(float));
+    size_t size = parts_end + trailer_size(message->slice_length);
     ectl_envelope_seal(&ectl_message_envelope, machine, bytes, size, copy);
     return size;
 }
 
 static const char *header_fault(const header *fields) {
-    bool dense = fields->encoding == ECTL_DENSE;
-    if (fields->encoding >= ECTL_ENCODINGS || fields->reserved != 0)
-        return "encoding";
-    if (fields->format >= (dense ? ECTL_VALUES_FP32 + 1 : ECTL_VALUE_FORMATS))
-        return "value format";
+    if (fields->parts == 0)
+        return "number of parts";
     if (fields->dim == 0 || fields->dim > ECTL_MAX_DIM)
         return "dimension";
-    if (fields->sparse_count > (dense ? 0 : ectl_min(fields->dim, ECTL_MAX_KEPT)))
-        return "number of entries";
     if (fields->slice_length > fields->dim)
         return "slice length";
     if (!(fields->beta >= 0 && fields->beta <= 1))
@@ -68,40 +76,91 @@ static const char *header_fault(const header *fields) {
     return NULL;
 }
 
-static size_t size_of(const ectl_message *message) {
-    return ectl_message_size(message->payload.size, message->slice_length);
+static ectl_status invalid(const char *fault, ectl_error *error) {
+    return ECTL_FAIL(error, ECTL_MALFORMED, "the message's header has an invalid %s", fault);
 }
 
-ectl_status ectl_message_open(ectl_bytes bytes, ectl_message *message, ectl_error *error) {
+static ectl_status truncated(ectl_bytes bytes, size_t needed, ectl_error *error) {
+    return ECTL_FAIL(error, ECTL_MALFORMED,
+                     "the message is truncated: %zu bytes, and it takes %zu or more", bytes.size,
+                     needed);
+}
+
+/* Moves `at` past the part. */
+static ectl_status open_part(ectl_bytes bytes, const ectl_message *message, size_t *at,
+                             ectl_term *part, ectl_error *error) {
+    const uint8_t *data = bytes.data;
+    label fields;
+    if (*at + sizeof fields > bytes.size)
+        return truncated(bytes, *at + sizeof fields, error);
+    memcpy(&fields, data + *at, sizeof fields);
+    *at += sizeof fields;
+    *part = (ectl_term){.payload = {.data = data + *at,
+                                    .encoding = fields.encoding % FOR_H_ALONE,
+                                    .format = fields.format,
+                                    .dim = message->dim,
+                                    .count = fields.count},
+                        .steers = fields.encoding < FOR_H_ALONE,
+                        .beta = message->beta};
+    const char *fault = ectl_payload_open(&part->payload, bytes.size - *at);
+    if (fault)
+        return invalid(fault, error);
+    if (*at + part->payload.values_at > bytes.size)
+        return truncated(bytes, *at + part->payload.values_at, error);
+    *at += part->payload.size;
+    return ECTL_OK;
+}
+
+ectl_status ectl_message_open(ectl_bytes bytes, ectl_term *parts, size_t capacity,
+                              ectl_message *message, ectl_error *error) {
     header fields;
     ECTL_TRY(ectl_envelope_open(&ectl_message_envelope, bytes.data, bytes.size, &fields, error));
-    const char *fault = header_fault(&fields);
-    if (fault)
-        return ECTL_FAIL(error, ECTL_MALFORMED, "the message's header has an invalid %s", fault);
+    if (header_fault(&fields))
+        return invalid(header_fault(&fields), error);
     *message = (ectl_message){
         .settings_hash = fields.settings_hash,
         .client = fields.client,
         .round = fields.round,
+        .dim = fields.dim,
         .beta = fields.beta,
-        .payload = fields.encoding == ECTL_DENSE
-                       ? ectl_dense_payload(fields.dim)
-                       : ectl_sparse_payload(fields.dim, fields.sparse_count, fields.format),
+        .parts = parts,
+        .part_count = fields.parts,
         .slice_length = fields.slice_length,
     };
-    message->payload.data = (const uint8_t *)bytes.data + sizeof fields;
+    size_t at = sizeof fields;
+    for (size_t i = 0; i < fields.parts; i++) {
+        ectl_term beyond;
+        ectl_term *part = i < capacity ? &parts[i] : &beyond;
+        ECTL_TRY(open_part(bytes, message, &at, part, error));
+        if (part->steers)
+            continue;
+        if (i != 1 || fields.parts != 2)
+            return invalid("encoding", error);
+        parts[0].beta = 0;
+    }
+    message->size = at + trailer_size(fields.slice_length);
     return ECTL_OK;
 }
 
-ectl_status ectl_message_verify(ectl_bytes bytes, ectl_machine machine, ectl_message *message,
-                                ectl_error *error) {
-    ECTL_TRY(ectl_envelope_verify(&ectl_message_envelope, machine, bytes.data, bytes.size,
-                                  size_of(message), error));
-    if (!ectl_payload_is_sound(machine.kernels, &message->payload, &message->peak))
-        return ECTL_FAIL(error, ECTL_MALFORMED,
-                         "the message's indices are out of order or out of range");
-    message->slice = message->payload.data + message->payload.size;
-    message->slice_peak = machine.kernels->peak(message->slice, ECTL_FP32, message->slice_length);
-    if (message->peak >= ECTL_KEY_VALUE_LIMIT || message->slice_peak >= ECTL_KEY_VALUE_LIMIT)
+ectl_status ectl_message_check_whole(ectl_bytes bytes, const ectl_kernels *kernels,
+                                     const ectl_message *message, ectl_error *error) {
+    return ectl_envelope_verify(&ectl_message_envelope, (ectl_machine){kernels, NULL}, bytes.data,
+                                bytes.size, message->size, error);
+}
+
+ectl_status ectl_message_check_values(ectl_bytes bytes, const ectl_kernels *kernels,
+                                      ectl_message *message, ectl_error *error) {
+    for (size_t i = 0; i < message->part_count; i++) {
+        ectl_key peak = 0;
+        if (!ectl_payload_is_sound(kernels, &message->parts[i].payload, &peak))
+            return ECTL_FAIL(error, ECTL_MALFORMED,
+                             "the message's indices or levels are out of order or out of range");
+        message->peak += (double)ectl_magnitude_of(peak);
+    }
+    message->slice = (const uint8_t *)bytes.data + bytes.size - trailer_size(message->slice_length);
+    message->slice_peak = kernels->peak(message->slice, ECTL_FP32, message->slice_length);
+    if (!(message->peak < (double)ectl_magnitude_of(ECTL_KEY_VALUE_LIMIT)) ||
+        message->slice_peak >= ECTL_KEY_VALUE_LIMIT)
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the message holds NaN, infinity or a magnitude of 2^124 or more");
     return ECTL_OK;
@@ -110,36 +169,44 @@ ectl_status ectl_message_verify(ectl_bytes bytes, ectl_machine machine, ectl_mes
 ectl_status ectl_message_inspect(const void *message, size_t size, ectl_message_info *info,
                                  ectl_error *error) {
     ectl_message opened;
-    ECTL_TRY(ectl_message_open((ectl_bytes){message, size}, &opened, error));
+    ectl_term parts[ECTL_MAX_REPEATS];
+    ECTL_TRY(
+        ectl_message_open((ectl_bytes){message, size}, parts, ECTL_MAX_REPEATS, &opened, error));
     *info = (ectl_message_info){
         .client = opened.client,
         .round = opened.round,
         .settings_hash = opened.settings_hash,
-        .dim = opened.payload.dim,
-        .entries = opened.payload.count,
+        .dim = opened.dim,
         .beta = opened.beta,
-        .size = size_of(&opened),
-        .index_bytes = opened.payload.size - opened.payload.lows_at,
-        .value_bytes = opened.payload.lows_at,
+        .size = opened.size,
         .resync_bytes = opened.slice_length * sizeof(float),
     };
+    for (const ectl_term *part = parts; part < parts + opened.part_count; part++) {
+        info->entries += part->payload.count;
+        info->index_bytes += ectl_index_size(&part->payload);
+        info->value_bytes += part->payload.size - ectl_index_size(&part->payload);
+    }
     return ECTL_OK;
 }
 
 ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin, uint64_t end,
                                 float *values, ectl_error *error) {
-    ectl_bytes bytes = {message, size};
-    ectl_machine machine = {ectl_kernels_named(NULL), NULL};
+    const ectl_bytes bytes = {message, size};
+    const ectl_kernels *kernels = ectl_kernels_named(NULL);
     ectl_message opened;
-    ECTL_TRY(ectl_message_open(bytes, &opened, error));
-    ECTL_TRY(ectl_message_verify(bytes, machine, &opened, error));
-    if (begin > end || end > opened.payload.dim)
+    ectl_term parts[ECTL_MAX_REPEATS];
+    ECTL_TRY(ectl_message_open(bytes, parts, ECTL_MAX_REPEATS, &opened, error));
+    ECTL_TRY(ectl_message_check_whole(bytes, kernels, &opened, error));
+    ECTL_TRY(ectl_message_check_values(bytes, kernels, &opened, error));
+    if (begin > end || end > opened.dim)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "%" PRIu64 " to %" PRIu64 " is no range within %" PRIu64 " entries", begin,
-                         end, opened.payload.dim);
-    if (begin < end) {
-        memset(values, 0, (end - begin) * sizeof *values);
-        ectl_payload_add(machine.kernels, &opened.payload, (ectl_range){begin, end}, 1, values);
-    }
+                         end, opened.dim);
+    const ectl_range range = {begin, end};
+    ectl_reader reader;
+    ectl_reader_open(&reader, kernels, &parts[0].payload);
+    ectl_reader_write(&reader, range, values);
+    for (size_t i = 1; i < opened.part_count && parts[i].steers && begin < end; i++)
+        ectl_payload_add(kernels, &parts[i].payload, range, 1, values);
     return ECTL_OK;
 }

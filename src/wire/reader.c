@@ -1,5 +1,8 @@
 #include "wire/reader.h"
 
+#include "wire/leaves.h"
+#include "wire/tiles.h"
+
 void ectl_reader_open(ectl_reader *reader, const ectl_kernels *kernels,
                       const ectl_payload *payload) {
     reader->batch.count = 0;
@@ -8,6 +11,10 @@ void ectl_reader_open(ectl_reader *reader, const ectl_kernels *kernels,
     reader->cursor = (ectl_cursor){0, 0};
     reader->payload = payload;
     reader->kernels = kernels;
+    if (payload->encoding == ECTL_SEEDED)
+        reader->subsets.leaves = (ectl_range){0, 0};
+    else
+        ectl_rungs_open(&reader->rungs, payload->ladder);
 }
 
 static bool has_more_batches(const ectl_reader *reader) {
@@ -16,17 +23,22 @@ static bool has_more_batches(const ectl_reader *reader) {
 
 static void next_batch(ectl_reader *reader) {
     const ectl_payload *payload = reader->payload;
-    const uint8_t *values = payload->data + ectl_values_size(payload->format, reader->cursor.entry);
-    reader->kernels->unpack_indices(payload, &reader->cursor, &reader->batch);
-    reader->kernels->unpack_values(payload->format, values, &reader->batch);
+    if (payload->encoding == ECTL_SEEDED)
+        ectl_leaves_next(reader->kernels, payload, &reader->cursor, &reader->subsets,
+                         &reader->batch);
+    else
+        reader->kernels->unpack_indices(payload, &reader->cursor, &reader->batch);
+    reader->kernels->unpack_values(payload, &reader->rungs, &reader->batch);
     reader->used = 0;
 }
 
 bool ectl_payload_is_sound(const ectl_kernels *kernels, const ectl_payload *payload,
                            ectl_key *peak) {
-    if (payload->encoding == ECTL_DENSE) {
-        *peak = kernels->peak(payload->data, ECTL_FP32, payload->count);
-        return true;
+    if (payload->encoding == ECTL_TILED)
+        return ectl_tiles_are_sound(kernels, payload, peak);
+    if (payload->encoding != ECTL_SPARSE) {
+        *peak = kernels->peak(payload->data + payload->values_at, ECTL_FP32, payload->count);
+        return payload->encoding == ECTL_DENSE || ectl_leaves_are_sound(payload);
     }
     *peak = 0;
     if (kernels->count_indices(payload) != payload->count)
@@ -57,7 +69,10 @@ static size_t first_reaching(const ectl_reader *reader, uint64_t index) {
 static void seek(ectl_reader *reader, uint64_t index) {
     reader->used = first_reaching(reader, index);
     while (reader->used == reader->batch.count && has_more_batches(reader)) {
-        reader->kernels->skip_indices(reader->payload, &reader->cursor, index);
+        if (reader->payload->encoding == ECTL_SEEDED)
+            ectl_leaves_skip(reader->payload, &reader->cursor, index);
+        else
+            reader->kernels->skip_indices(reader->payload, &reader->cursor, index);
         next_batch(reader);
         reader->used = first_reaching(reader, index);
     }
@@ -75,14 +90,40 @@ static bool is_next_beyond(const ectl_reader *reader, ectl_range range) {
     return reader->used < reader->batch.count && reader->batch.index[reader->used] >= range.end;
 }
 
-static const void *dense_values(const ectl_reader *reader, ectl_range range) {
-    return reader->payload->data + range.begin * sizeof(float);
+static bool has_every_entry(const ectl_reader *reader) {
+    return !ectl_lists_entries(reader->payload->encoding);
+}
+
+/* The first values of the range, and in `count` how many. `room` holds a tile. */
+static const void *next_values(ectl_reader *reader, ectl_range range, float *room, size_t *count) {
+    if (reader->payload->encoding == ECTL_DENSE) {
+        *count = range.end - range.begin;
+        return reader->payload->data + range.begin * sizeof(float);
+    }
+    ectl_range tile = ectl_tile_decode(reader->kernels, reader->payload, &reader->cursor,
+                                       &reader->rungs, range.begin, room);
+    *count = ectl_min(range.end, tile.end) - range.begin;
+    return room + (range.begin - tile.begin);
+}
+
+/* first += first_factor m, and the same for the second, where they are not NULL. */
+static void add_every_entry(ectl_reader *reader, ectl_range range, void *first, float first_factor,
+                            void *second, float second_factor) {
+    _Alignas(64) float room[ECTL_TILE];
+    for (size_t offset = 0, count = 0; range.begin < range.end;
+         range.begin += count, offset += count * sizeof(float)) {
+        const void *values = next_values(reader, range, room, &count);
+        if (first)
+            reader->kernels->add_scaled((char *)first + offset, values, first_factor, count);
+        if (second)
+            reader->kernels->add_scaled((char *)second + offset, values, second_factor, count);
+    }
 }
 
 void ectl_reader_add(ectl_reader *reader, ectl_range range, float weight, float *target) {
     const ectl_kernels *kernels = reader->kernels;
-    if (reader->payload->encoding == ECTL_DENSE) {
-        kernels->add_scaled(target, dense_values(reader, range), weight, range.end - range.begin);
+    if (has_every_entry(reader)) {
+        add_every_entry(reader, range, target, weight, NULL, 0);
         return;
     }
     if (is_next_beyond(reader, range))
@@ -95,19 +136,32 @@ void ectl_reader_add(ectl_reader *reader, ectl_range range, float weight, float 
 
 void ectl_reader_take_in(ectl_reader *reader, ectl_range range, void *e, void *h, float beta) {
     const ectl_kernels *kernels = reader->kernels;
-    if (reader->payload->encoding == ECTL_DENSE) {
-        if (e)
-            kernels->add_scaled(e, dense_values(reader, range), -1, range.end - range.begin);
-        if (h)
-            kernels->add_scaled(h, dense_values(reader, range), beta, range.end - range.begin);
-        return;
-    }
     if ((!e && !h) || is_next_beyond(reader, range))
         return;
+    if (has_every_entry(reader)) {
+        add_every_entry(reader, range, e, -1, h, beta);
+        return;
+    }
     seek(reader, range.begin);
     do
         reader->used = kernels->take_in(&reader->batch, reader->used, range, e, h, beta);
     while (go_on(reader));
+}
+
+void ectl_reader_write(ectl_reader *reader, ectl_range range, float *target) {
+    _Alignas(64) float room[ECTL_TILE];
+    for (size_t count = 0; range.begin < range.end; range.begin += count, target += count) {
+        count = ectl_min(ECTL_TILE, range.end - range.begin);
+        if (has_every_entry(reader)) {
+            bool whole_tile = range.begin % ECTL_TILE == 0 && count == ECTL_TILE;
+            const void *values = next_values(reader, range, whole_tile ? target : room, &count);
+            if (values != target)
+                memcpy(target, values, count * sizeof *target);
+        } else {
+            reader->kernels->clear(target, count);
+            ectl_reader_add(reader, (ectl_range){range.begin, range.begin + count}, 1, target);
+        }
+    }
 }
 
 void ectl_payload_add(const ectl_kernels *kernels, const ectl_payload *payload, ectl_range range,

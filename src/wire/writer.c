@@ -15,6 +15,7 @@ static size_t highs_size(const ectl_payload *payload) {
 void ectl_draft_begin(ectl_draft *draft) {
     size_t words = ectl_ceil_div(highs_size(&draft->payload), 8) + (size_t)SPACING * draft->writers;
     memset(draft->staged_highs, 0, words * sizeof(uint64_t));
+    ectl_payload_write_preamble(&draft->payload, draft->target);
 }
 
 void ectl_draft_finish(const ectl_draft *draft) {
@@ -36,11 +37,14 @@ static size_t batch_boundary(const ectl_payload *payload, size_t entry) {
 
 void ectl_writer_open(ectl_writer *writer, ectl_draft *draft, unsigned number, ectl_range entries) {
     size_t first = batch_boundary(&draft->payload, entries.begin);
-    *writer = (ectl_writer){.batch.first = first,
-                            .draft = draft,
-                            .number = number,
-                            .passing = first - entries.begin,
-                            .end = batch_boundary(&draft->payload, entries.end)};
+    memset(writer, 0, offsetof(ectl_writer, rungs));
+    writer->batch.first = first;
+    writer->draft = draft;
+    writer->number = number;
+    writer->passing = first - entries.begin;
+    writer->end = batch_boundary(&draft->payload, entries.end);
+    if (draft->rounding)
+        ectl_rungs_open(&writer->rungs, draft->rounding->ladder);
     draft->touched[number] = (ectl_range){SIZE_MAX, 0};
 }
 
@@ -53,8 +57,7 @@ static void pack_batch(ectl_writer *writer) {
     ectl_draft *draft = writer->draft;
     const ectl_payload *payload = &draft->payload;
     ectl_batch *batch = &writer->batch;
-    draft->kernels->pack_values(payload->format, batch,
-                                draft->target + ectl_values_size(payload->format, batch->first));
+    draft->kernels->pack_values(payload, draft->rounding, &writer->rungs, batch, draft->target);
     draft->kernels->pack_indices(
         payload, batch, draft->target + payload->lows_at + batch->first / 8 * payload->low_bits,
         draft->staged_highs + (size_t)SPACING * writer->number);

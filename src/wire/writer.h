@@ -9,6 +9,7 @@
 typedef struct {
     const ectl_kernels *kernels;
     ectl_payload payload;
+    const ectl_rounding *rounding; /* for values that are powers */
     uint8_t *target;
     uint64_t *staged_highs;
     unsigned writers;
@@ -21,6 +22,7 @@ typedef struct {
     unsigned number;
     size_t passing; /* entries still to come that belong to the writer before */
     size_t end;
+    ectl_rungs rungs;
 } ectl_writer;
 
 /* Words of `staged_highs` that serve any payload of up to `count` entries. */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "econtrol.h"
+#include "pairs.h"
 #include "vectors.h"
 
 enum { CLIENTS = 2, ARRAYS = 4 };
@@ -49,7 +49,7 @@ static void lay_out(float *values, size_t dim, uint64_t seed, ectl_input *in, ec
 
 static uint64_t run(const ectl_settings *settings, size_t rounds) {
     const size_t dim = settings->dim;
-    const size_t room = 9 * dim + 1000;
+    const size_t room = 17 * dim + 1000;
     float *values = malloc(dim * sizeof *values);
     char *buffers = malloc(CLIENTS * room);
     ectl_client *clients[CLIENTS];
@@ -107,14 +107,31 @@ int main(int argc, char **argv) {
                                        "topk:3%,values=sign",
                                        "topk:7%,values=q2,block=1000",
                                        "topk:50%,values=q4",
-                                       "topk:100,values=q8,block=20000"};
+                                       "topk:100,values=q8,block=20000",
+                                       "randk:3%",
+                                       "randk-biased:70%",
+                                       "adaptive",
+                                       "natural",
+                                       "round-unbiased:1.1",
+                                       "round-biased:3",
+                                       "dither-natural:9",
+                                       "dither-exp:60,base=1.3,norm=2.5",
+                                       "topk-dither:9%,norm=1",
+                                       "threshold:1",
+                                       "round-int:300",
+                                       "dither-biased",
+                                       "sign"};
     const size_t dims[] = {13, 7850, 30011};
     for (size_t c = 0; c < COUNT_OF(compressors); c++) {
         for (size_t m = 0; m < COUNT_OF(methods); m++)
             for (size_t d = 0; d < COUNT_OF(dims); d++)
                 report(settings, methods[m], compressors[c], dims[d], PATTERNS + 1);
         /* Long enough for five threads. */
-        report(settings, methods[c % COUNT_OF(methods)], compressors[c], 2700001, c % 2 ? 4 : 2);
+        report(settings, methods[c % COUNT_OF(methods)], compressors[c], 2700001,
+               c == 1 || c == 3 ? 4 : 2);
     }
+    settings.dim = 1111;
+    for (size_t pair = 0; choose_pair(pair, &settings); pair++)
+        report(settings, settings.method, settings.compressor, settings.dim, 4);
     return 0;
 }

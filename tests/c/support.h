@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "econtrol.h"
+#include "pairs.h"
 #include "vectors.h"
 
 #include <cmocka.h>

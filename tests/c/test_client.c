@@ -4,15 +4,13 @@
 
 #include "support.h"
 
-static const char *const methods[] = {"compressed-sgd", "ec", "ef21", "econtrol"};
-static const char *const specs[] = {"none", "topk:5%", "topk:5%,values=q2,block=500"};
-enum { VARIANTS = COUNT_OF(methods) * COUNT_OF(specs) * 2, DIM = 20011 };
+enum { DIM = 9011 };
 
-static ectl_settings variant(size_t number) {
-    ectl_settings settings = settings_for(methods[number / 2 % COUNT_OF(methods)],
-                                          specs[number / 2 / COUNT_OF(methods)], DIM);
-    settings.rollback = number % 2;
-    return settings;
+/* Each pair without rollback and with it. */
+static bool variant(size_t number, ectl_settings *settings) {
+    *settings = settings_for(NULL, NULL, DIM);
+    settings->rollback = number % 2;
+    return choose_pair(number / 2, settings);
 }
 
 static ectl_status try_encode(ectl_client *client, const ectl_input *arrays, size_t count) {
@@ -32,12 +30,12 @@ static void an_unfit_gradient_changes_nothing(void **state) {
         float value;
         ectl_status status;
         const char *words;
-    } cases[] = {{NAN, ECTL_NOT_FINITE, "NaN at entry 20010 of array 0"},
-                 {-INFINITY, ECTL_NOT_FINITE, "infinity at entry 20010"},
+    } cases[] = {{NAN, ECTL_NOT_FINITE, "NaN at entry 9010 of array 0"},
+                 {-INFINITY, ECTL_NOT_FINITE, "infinity at entry 9010"},
                  {FLT_MAX, ECTL_OVERFLOW, "past the limit"},
                  {ECTL_MAX_GRADIENT, ECTL_OVERFLOW, "past the limit"}};
-    for (size_t v = 0; v < VARIANTS; v++) {
-        ectl_settings settings = variant(v);
+    ectl_settings settings;
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
         ectl_client *troubled = new_client(&settings, 0);
         ectl_client *calm = new_client(&settings, 0);
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -97,10 +95,28 @@ static void a_diverging_rule_stops_while_finite(void **state) {
     encode(client, new_vector(100, BELL, 0), 100);
 }
 
+static void a_value_enlarged_past_the_limit_is_refused(void **state) {
+    (void)state;
+    enum { LONG = 1 << 22 };
+    const char *const specs[] = {"randk:1", "dither-biased", "dither-natural:1,norm=1",
+                                 "topk-dither:50%,levels=1,norm=1"};
+    float *gradient = scratch(LONG * sizeof *gradient);
+    for (size_t i = 0; i < LONG; i++)
+        gradient[i] = ECTL_MAX_GRADIENT / 2;
+    for (size_t i = 0; i < COUNT_OF(specs); i++) {
+        ectl_settings settings = settings_for("compressed-sgd", specs[i], LONG);
+        ectl_client *client = new_client(&settings, 0);
+        blob before = client_state(client);
+        assert_refused(try_encode(client, &(ectl_input){.data = gradient, .length = LONG}, 1),
+                       ECTL_OVERFLOW, "would enlarge");
+        assert_same_blob(client_state(client), before);
+    }
+}
+
 static void a_round_can_be_called_off(void **state) {
     (void)state;
-    for (size_t v = 1; v < VARIANTS; v += 2) {
-        ectl_settings settings = variant(v);
+    ectl_settings settings;
+    for (size_t v = 1; variant(v, &settings); v += 2, release_everything(NULL)) {
         ectl_client *wavering = new_client(&settings, 0);
         settings.rollback = false;
         ectl_client *steady = new_client(&settings, 0);
@@ -124,13 +140,17 @@ static void a_round_can_be_called_off(void **state) {
 
 static void resuming_equals_never_stopping(void **state) {
     (void)state;
-    for (size_t v = 0; v < VARIANTS; v++) {
-        ectl_settings settings = variant(v);
+    ectl_settings settings;
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
         ectl_client *unbroken = new_client(&settings, 3);
         for (uint64_t round = 0; round < 5; round++) {
-            if (round == 3)
-                assert_ok(ectl_client_retune(unbroken, "topk:77,values=q8", ECTL_DEFAULT,
-                                             ECTL_DEFAULT, &last_error));
+            if (round == 3 && strcmp(settings.method, "sgd") != 0)
+                assert_ok(ectl_client_retune(unbroken,
+                                             v % 4 < 2 && strcmp(settings.method, "diana") != 0
+                                                 ? "topk:77,values=q8"
+                                                 : "randk:77",
+                                             ECTL_DEFAULT, ECTL_DEFAULT, &last_error));
+            settings.seed = round; /* the saved one must win */
             ectl_client *resumed = new_client(&settings, 3);
             for (size_t i = 0; i < round % 3; i++)
                 encode(resumed, new_vector(DIM, LAYERS, i), DIM);
@@ -179,9 +199,10 @@ static float from_fp16(uint16_t bits) {
 
 static void separate_arrays_equal_one_flat_one(void **state) {
     (void)state;
-    enum { FIRST = 1001, HALVES = 7003 };
-    ectl_settings settings = settings_for("econtrol", "topk:5%", DIM);
-    for (size_t isa = 0; (settings.isa = ectl_isa(isa)); isa++) {
+    enum { FIRST = 1001, HALVES = 3003 };
+    ectl_settings settings;
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
+        settings.isa = ectl_isa(v % 3);
         ectl_client *split = new_client(&settings, 0);
         ectl_client *whole = new_client(&settings, 0);
         for (uint64_t seed = 0, round = 0; round < 4; round++) {
@@ -218,9 +239,9 @@ static const snapshot *snapshot_of(const ectl_client *client) {
 
 static void a_frozen_array_stands_still(void **state) {
     (void)state;
-    enum { FROZEN = 9001 };
-    for (size_t v = 0; v < VARIANTS; v++) {
-        ectl_settings settings = variant(v);
+    enum { FROZEN = 4001 };
+    ectl_settings settings;
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
         ectl_client *client = new_client(&settings, 0);
         for (uint64_t round = 0; round < 3; round++)
             encode(client, new_vector(DIM, HEAVY_TAILS, round), DIM);
@@ -230,7 +251,8 @@ static void a_frozen_array_stands_still(void **state) {
             {.data = new_vector(DIM - FROZEN, BELL, 3), .length = DIM - FROZEN}};
         const float *sent = decode(encode_arrays(client, arrays, 2));
         const snapshot *after = snapshot_of(client);
-        assert_memory_equal(sent, scratch(FROZEN * sizeof(float)), FROZEN * sizeof(float));
+        for (size_t i = 0; i < FROZEN; i++)
+            assert_true(sent[i] == 0);
         assert_memory_equal(after->e, before->e, FROZEN * sizeof(float));
         assert_memory_equal(after->h, before->h, FROZEN * sizeof(float));
     }
@@ -290,11 +312,17 @@ static void a_client_with_threads_works_after_a_fork(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(an_unfit_gradient_changes_nothing),        TEST(errors_name_the_array),
-        TEST(a_diverging_rule_stops_while_finite),      TEST(a_round_can_be_called_off),
-        TEST(resuming_equals_never_stopping),           TEST(a_bad_state_changes_nothing),
-        TEST(separate_arrays_equal_one_flat_one),       TEST(a_frozen_array_stands_still),
-        TEST(rescaling_multiplies_the_state),           TEST(decaying_state_never_stays_subnormal),
+        TEST(an_unfit_gradient_changes_nothing),
+        TEST(errors_name_the_array),
+        TEST(a_diverging_rule_stops_while_finite),
+        TEST(a_round_can_be_called_off),
+        TEST(resuming_equals_never_stopping),
+        TEST(a_bad_state_changes_nothing),
+        TEST(separate_arrays_equal_one_flat_one),
+        TEST(a_frozen_array_stands_still),
+        TEST(rescaling_multiplies_the_state),
+        TEST(decaying_state_never_stays_subnormal),
+        TEST(a_value_enlarged_past_the_limit_is_refused),
         TEST(a_client_with_threads_works_after_a_fork),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,14 +37,13 @@ static void a_client_needs_under_half_a_vector_beyond_its_state(void **state) {
     }
 }
 
-static void a_round_allocates_nothing(void **state) {
-    (void)state;
+static void assert_rounds_allocate_nothing(const char *compressor) {
     const size_t dim = 1 << 20;
-    ectl_settings settings = settings_for("econtrol", "topk:10%", dim);
+    ectl_settings settings = settings_for("econtrol", compressor, dim);
     ectl_client *client = new_client(&settings, 0);
     ectl_server *server = new_server(&settings, 1);
     float *values = new_vector(dim, BELL, 0);
-    const size_t room = ectl_client_message_bound(client);
+    const size_t room = 2 * ectl_client_message_bound(client);
     blob message = {scratch(room), 0};
     start_counting(0);
     for (pattern shape = 0; shape < PATTERNS; shape++) {
@@ -54,6 +53,12 @@ static void a_round_allocates_nothing(void **state) {
         assert_ok(try_aggregate(server, &message, 1, values, dim));
     }
     assert_int_equal(heap.calls, 0);
+}
+
+static void a_round_allocates_nothing(void **state) {
+    (void)state;
+    for (size_t i = 0; ectl_compressor(i); i++, release_everything(NULL))
+        assert_rounds_allocate_nothing(ectl_compressor(i)->example);
 }
 
 /* The leak sanitizer checks the other half. */
@@ -77,13 +82,18 @@ static void each_allocation_may_fail(void **state) {
     start_counting(0);
     for (uint64_t round = 0; round < 2; round++)
         encode(client, new_vector(settings.dim, BELL, round), settings.dim);
-    blob before = client_state(client);
-    for (size_t call = 1;; call++) {
-        start_counting(call);
-        if (ectl_client_retune(client, "topk:9,block=9000", 1, 1, &last_error) == ECTL_OK)
-            break;
+    for (size_t i = 0; ectl_compressor(i); i++) {
+        blob before = client_state(client);
+        for (size_t call = 1;; call++) {
+            start_counting(call);
+            if (ectl_client_retune(client, i ? ectl_compressor(i)->example : "topk:9,block=9000", 1,
+                                   1, &last_error) == ECTL_OK)
+                break;
+            start_counting(0);
+            assert_same_blob(client_state(client), before);
+        }
         start_counting(0);
-        assert_same_blob(client_state(client), before);
+        release_everything(NULL);
     }
     start_counting(0);
     ectl_client_destroy(client);

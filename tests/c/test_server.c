@@ -108,9 +108,8 @@ static void foreign_messages_are_refused(void **state) {
                          "not an econtrol message");
 }
 
-static void every_cut_and_every_flipped_bit_is_refused(void **state) {
-    (void)state;
-    group *g = new_group(settings_for("ec", "topk:10%,values=q4", DIM));
+static void assert_damage_is_refused(ectl_settings settings) {
+    group *g = new_group(settings);
     encode_first(g, 2);
     const blob whole = g->messages[1];
     assert_round_refused(g, (blob){whole.data, 0}, ECTL_MALFORMED, "empty");
@@ -123,22 +122,43 @@ static void every_cut_and_every_flipped_bit_is_refused(void **state) {
     }
 }
 
+static void every_cut_and_every_flipped_bit_is_refused(void **state) {
+    (void)state;
+    const char *const specs[] = {"topk:10%,values=q4", "randk:20", "natural", "sign",
+                                 "topk-dither:9"};
+    for (size_t i = 0; i < COUNT_OF(specs); i++)
+        assert_damage_is_refused(settings_for("ec", specs[i], DIM));
+    assert_damage_is_refused(settings_for("neolithic", "topk:3", DIM));
+}
+
 /* With a valid checksum, only the checks of the content stand between a message and the state. */
 static void resealed_damage_never_harms(void **state) {
     (void)state;
-    const char *const specs[] = {"topk:45%", "topk:5%,values=q2", "topk:1,values=bf16", "none"};
+    const char *const specs[] = {"topk:45%",
+                                 "topk:5%,values=q2",
+                                 "topk:1,values=bf16",
+                                 "none",
+                                 "randk:30%",
+                                 "round-unbiased:1.1",
+                                 "natural",
+                                 "sign",
+                                 "round-int:9",
+                                 "round-int:1e9",
+                                 "topk-dither:5%"};
+    enum { TRIALS = 3000 };
     size_t refused = 0;
     uint64_t seed = 7;
-    for (size_t s = 0; s < COUNT_OF(specs); s++) {
-        group *g = new_group(settings_for("econtrol", specs[s], DIM));
+    for (size_t s = 0; s < COUNT_OF(specs); s++, release_everything(NULL)) {
+        group *g = new_group(settings_for(s % 2 ? "ec-double" : "econtrol", specs[s], DIM));
         play_round(g, CLIENTS);
         blob before = server_state(g->server);
         encode_first(g, 1);
-        for (size_t trial = 0; trial < 3000; trial++) {
+        for (size_t trial = 0; trial < TRIALS; trial++) {
             blob damaged = copy_blob(g->messages[0]);
             for (size_t flips = 0; flips <= trial % 3; flips++) {
-                size_t from_end = next_random(&seed) % (trial % 2 ? damaged.size : 40);
-                damaged.data[damaged.size - 1 - from_end] ^= (uint8_t)(1 << next_random(&seed) % 8);
+                size_t at = next_random(&seed) % (trial % 2 ? damaged.size : 40);
+                at = trial % 4 ? damaged.size - 1 - at : (30 + at) % damaged.size;
+                damaged.data[at] ^= (uint8_t)(1 << next_random(&seed) % 8);
             }
             reseal(damaged);
             if (try_aggregate(g->server, &damaged, 1, g->direction, DIM) != ECTL_OK) {
@@ -151,7 +171,7 @@ static void resealed_damage_never_harms(void **state) {
             assert_ok(ectl_server_import(g->server, before.data, before.size, &last_error));
         }
     }
-    assert_in_range(refused, 1000, 11000);
+    assert_in_range(refused, TRIALS, TRIALS * (COUNT_OF(specs) - 1));
 }
 
 static void huge_messages_cannot_overflow_the_server(void **state) {
@@ -166,7 +186,7 @@ static void huge_messages_cannot_overflow_the_server(void **state) {
     memcpy(message.data + 44, &(float){0x1p122F}, sizeof(float));
     ectl_status status = ECTL_OK;
     for (uint8_t round = 0; round < 100 && status == ECTL_OK; round++) {
-        message.data[16] = round;
+        message.data[14] = round;
         reseal(message);
         status = try_aggregate(server, &message, 1, &direction, 1);
     }
@@ -245,6 +265,20 @@ static void a_silent_client_does_not_hold_up_resynchronising(void **state) {
     }
 }
 
+static void every_pair_keeps_both_sides_together(void **state) {
+    (void)state;
+    ectl_settings settings = settings_for(NULL, NULL, DIM);
+    for (size_t v = 0; choose_pair(v / 2, &settings); v++, release_everything(NULL)) {
+        settings.keep_client_estimators = v % 2;
+        settings.resync_period = v % 4 < 2 ? 3 : 0;
+        group *g = new_group(settings);
+        for (size_t round = 0; round < 8; round++) {
+            play_round(g, CLIENTS - round % 3);
+            assert_mean_of_clients(g, equal);
+        }
+    }
+}
+
 static void rescaling_keeps_both_sides_together(void **state) {
     (void)state;
     ectl_settings settings = settings_for("econtrol", "topk:10%", DIM);
@@ -301,6 +335,7 @@ int main(void) {
         TEST(clients_may_retune_on_their_own),
         TEST(kept_estimators_allow_new_weights_and_new_clients),
         TEST(a_silent_client_does_not_hold_up_resynchronising),
+        TEST(every_pair_keeps_both_sides_together),
         TEST(rescaling_keeps_both_sides_together),
         TEST(resuming_equals_never_stopping),
     };

@@ -53,6 +53,16 @@ static void one_meaning_has_one_spelling(void **state) {
     assert_string_equal(described("ec", "topk:01.250%,block=64,values=q4", 999).compressor,
                         "topk:1.25%,values=q4,block=64");
     assert_string_equal(described("ec", "topk:.05%,values=fp32", 999).compressor, "topk:0.05%");
+    const char *const cases[][2] = {
+        {"topk:1e3", "topk:1000"},
+        {"topk:1e-7%", "topk:0.0000001%"},
+        {"threshold:1.50E-9", "threshold:1.5e-9"},
+        {"threshold:0.30000000000000004", "threshold:0.3"},
+        {"round-int:12e+20", "round-int:1.2e21"},
+        {"dither-exp:04,norm=2.0,base=2", "dither-exp:4"},
+        {"topk-dither:5,norm=inf,base=1.5,levels=3", "topk-dither:5,levels=3,base=1.5,norm=inf"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(described("ec", cases[i][0], 999).compressor, cases[i][1]);
 }
 
 static void the_catalogue_lists_what_works(void **state) {
@@ -61,7 +71,7 @@ static void the_catalogue_lists_what_works(void **state) {
     for (; ectl_method(methods); methods++)
         assert_string_equal(described(ectl_method(methods)->name, NULL, 9).method,
                             ectl_method(methods)->name);
-    assert_int_equal(methods, 5);
+    assert_int_equal(methods, 14);
     for (size_t i = 0; ectl_compressor(i); i++)
         assert_string_equal(described("ec", ectl_compressor(i)->example, 9).compressor,
                             ectl_compressor(i)->example);
@@ -72,28 +82,74 @@ static void bad_specs_name_the_cause(void **state) {
     const char *const cases[][2] = {
         {"", "unknown compressor"},
         {"top-k:1%", "choose from auto, none, topk"},
-        {"topk", "topk:10%"},
+        {"topk", "like topk:1%"},
         {"topk:0", "not '0'"},
         {"topk:0.1", "not '0.1'"},
         {"topk:-1%", "not '-1%'"},
         {"topk:101%", "not '101%'"},
         {"topk:%", "not '%'"},
-        {"topk:1e3", "not '1e3'"},
+        {"topk:1e", "not '1e'"},
         {"topk:1.2.3%", "not '1.2.3%'"},
         {"topk:99999999999999999999999", "whole number"},
         {"topk:1%,", "no option ''"},
         {"topk:1%,value=q8", "no option 'value'"},
         {"topk:1%,values=q3", "fp32, bf16, q8, q4, q2, sign"},
-        {"topk:1%,values", "unknown values="},
+        {"topk:1%,values", "values= needs"},
         {"topk:1%,block=0", "from 1 to 65536"},
         {"topk:1%,block=65537", "from 1 to 65536"},
         {"topk:1%,block=2,block=2", "twice"},
+        {"threshold", "like threshold:0.01"},
+        {"threshold:1e-31", "from 1e-30 to 1e30"},
+        {"threshold:1e99999999999", "from 1e-30 to 1e30"},
+        {"round-int:nan", "not 'nan'"},
+        {"round-biased:1", "from 1.1 to 256"},
+        {"dither-exp:0", "from 1 to 127"},
+        {"dither-exp:3,norm=0.5", "norm= needs"},
+        {"dither-natural:3,base=4", "no option 'base'"},
+        {"topk-dither:1%,levels=1.5", "levels= needs"},
+        {"sampling:0.1", "--estimator"},
         {"none:1", "takes no value"},
         {"none,values=q8", "no option 'values'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(try_describe(settings_for("ec", cases[i][0], 100)), ECTL_BAD_ARGUMENT,
                        cases[i][1]);
+}
+
+static void unbiased_compressors_are_rescaled_where_needed(void **state) {
+    (void)state;
+    assert_true(described("compressed-sgd", "randk:25%", 100).scale == 1);
+    assert_true(described("diana", "randk:25%", 100).scale == 1);
+    assert_true(described("diana", "randk:25%", 100).beta == 0.25);
+    assert_true(described("ec", "randk:25%", 100).scale == 0.25);
+    assert_true(described("ef21", "natural", 100).scale == 8.0 / 9);
+    assert_true(described("ec", "dither-biased", 64).scale == 1.0 / 64);
+    assert_true(described("econtrol", "randk:25%", 100).eta == 0.25 / 4);
+    assert_true(described("damped", "topk:25%", 100).beta == 0.25);
+}
+
+static void pairs_that_cannot_work_are_refused(void **state) {
+    (void)state;
+    const ectl_status bad = ECTL_BAD_ARGUMENT;
+    ectl_settings settings = settings_for(NULL, NULL, 9);
+    size_t pairs = 0;
+    while (choose_pair(pairs, &settings))
+        pairs++;
+    assert_int_equal(pairs, 12 * 16 + 1 + 6); /* sgd takes one, and diana the unbiased */
+    assert_refused(try_describe(settings_for("diana", "topk:1", 9)), bad, "needs an unbiased");
+    settings = settings_for("diana", NULL, 9);
+    settings.eta = 0.5;
+    assert_refused(try_describe(settings), bad, "diana needs eta = 0");
+    settings.method = "neolithic";
+    assert_refused(try_describe(settings), bad, "neolithic needs eta = 1");
+    settings.method = "ef21-sgdm";
+    settings.eta = 0;
+    assert_refused(try_describe(settings), bad, "an eta above 0");
+    settings = settings_for("ec", NULL, 9);
+    settings.repeats = 2;
+    assert_refused(try_describe(settings), bad, "only neolithic");
+    settings.warmup = 2;
+    assert_refused(try_describe(settings), bad, "no warmup");
 }
 
 static void bad_settings_name_the_cause(void **state) {
@@ -121,10 +177,15 @@ static void bad_settings_name_the_cause(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(auto_is_econtrol_with_a_tenth),  TEST(only_needed_state_is_kept),
-        TEST(shares_round_up_exactly),        TEST(one_meaning_has_one_spelling),
-        TEST(the_catalogue_lists_what_works), TEST(bad_specs_name_the_cause),
+        TEST(auto_is_econtrol_with_a_tenth),
+        TEST(only_needed_state_is_kept),
+        TEST(shares_round_up_exactly),
+        TEST(one_meaning_has_one_spelling),
+        TEST(the_catalogue_lists_what_works),
+        TEST(bad_specs_name_the_cause),
         TEST(bad_settings_name_the_cause),
+        TEST(unbiased_compressors_are_rescaled_where_needed),
+        TEST(pairs_that_cannot_work_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-"""A second reader of messages and client states, written from docs/message-format.md."""
+"""The formats against a second reader, and the same bytes everywhere."""
 
 import re
 import struct
@@ -11,94 +11,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import libecontrol
+from definitions import SPECS
 from libecontrol import Client, decode
-
-FORMATS = ["fp32", "bf16", "q8", "q4", "q2", "sign"]
-
-
-def checksum(data):
-    words = np.frombuffer(data + bytes(-len(data) % 4), "<u4")
-    x = (words ^ np.arange(words.size, dtype="u4") * np.uint32(0x9E3779B1)) * np.uint32(0x85EBCA6B)
-    x = (x ^ x >> 15) * np.uint32(0xC2B2AE35)
-    return int((x ^ x >> 16).sum(dtype="u4"))
+from second_reader import FORMATS, Reader, read_message
 
 
 def settings_hash(method, compressor, dim, period):
     value = 2166136261
-    for byte in f"{method}\0{compressor}\0".encode() + struct.pack("<QQ", dim, period):
+    for byte in f"{method}\0{compressor}\0".encode() + struct.pack("<5Q", dim, period, 1, 0, 1):
         value = (value ^ byte) * 16777619 % 2**32
     return value
-
-
-class Reader:
-    def __init__(self, data, magic):
-        assert data[:5] == magic + b"\1"
-        assert struct.unpack("<I", data[-4:]) == (checksum(data[:-4]),)
-        self.rest = data[5:-4]
-
-    def take(self, size):
-        assert size <= len(self.rest)
-        taken, self.rest = self.rest[:size], self.rest[size:]
-        return taken
-
-    def fields(self, layout):
-        return struct.unpack(layout, self.take(struct.calcsize(layout)))
-
-    def floats(self, count):
-        return np.frombuffer(self.take(4 * count), "<f4")
-
-    def bits(self, count):
-        data = np.frombuffer(self.take(-(-count // 8)), "u1")
-        return np.unpackbits(data, bitorder="little")[:count].astype(np.int64)
-
-    def planes(self, count, width):
-        bits, codes = self.bits(count * width), []
-        for first in range(0, count, 16):
-            size = min(16, count - first)
-            group = bits[first * width : (first + size) * width].reshape(width, size)
-            codes += list((1 << np.arange(width)) @ group)
-        return np.array(codes, np.int64)
-
-    def values(self, count, name):
-        if name == "fp32":
-            return self.floats(count)
-        if name == "bf16":
-            return (np.frombuffer(self.take(2 * count), "<u2").astype("u4") << 16).view("f4")
-        batches = []
-        for first in range(0, count, 128):
-            base, step = (*self.floats(1), np.float32(0)) if name == "sign" else self.floats(2)
-            width = {"q8": 8, "q4": 4, "q2": 2, "sign": 1}[name]
-            codes = self.planes(min(128, count - first), width)
-            magnitudes = base + step * (codes >> 1).astype("f4")
-            batches.append(np.where(codes & 1, -magnitudes, magnitudes))
-        return np.concatenate(batches)
-
-    def indices(self, count, dim):
-        low_bits = min(max((dim - count) // count, 1).bit_length() - 1, 30)
-        lows = self.planes(count, low_bits)
-        ones = np.flatnonzero(self.bits(count + (dim - count >> low_bits)))
-        j = np.arange(count)
-        return ((ones - j) << low_bits) + lows + j
-
-
-def read_message(data):
-    reader = Reader(data, b"ECTL")
-    names = "sparse values zero hash client round dim count slice_length beta"
-    header = dict(zip(names.split(), reader.fields("<BBBIIQQIIf"), strict=True))
-    m = np.zeros(header["dim"], "f4") if header["sparse"] else reader.floats(header["dim"])
-    if header["count"]:
-        values = reader.values(header["count"], FORMATS[header["values"]])
-        m[reader.indices(header["count"], header["dim"])] = values
-    h_slice = reader.floats(header["slice_length"])
-    assert reader.rest == b""
-    return header, m, h_slice
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
     dim=st.integers(1, 300) | st.integers(1, 30000),
     keep=st.integers(1, 1500),
-    values=st.sampled_from(FORMATS),
+    values=st.sampled_from(FORMATS[:6]),
     block=st.sampled_from(["", ",block=7", ",block=1000"]),
     nonzero=st.sampled_from([0, 0.01, 1]),
 )
@@ -107,37 +36,56 @@ def test_both_readers_agree(dim, keep, values, block, nonzero):
     v = (random.standard_cauchy(dim) * (random.random(dim) < nonzero)).astype("f4")
     spec = f"topk:{keep},values={values}{block}"
     message = Client(libecontrol.settings("compressed-sgd", spec, dim)).encode(v)
-    _, m, _ = read_message(message)
+    _, (m,), _ = read_message(message)
     np.testing.assert_array_equal(m, decode(message, dim))
     assert np.all(np.sign(m[m != 0]) == np.sign(v[m != 0]))
 
 
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    spec=st.sampled_from([*SPECS, "randk:3", "randk:80%", "round-unbiased:1.1", "round-int:1e5"]),
+    dim=st.integers(1, 100) | st.integers(500, 3000),
+    spread=st.sampled_from([0, 2, 12]),
+    nonzero=st.sampled_from([0, 0.002, 0.5, 1]),
+)
+def test_both_readers_agree_on_the_zoo(spec, dim, spread, nonzero):
+    random = np.random.default_rng(dim)
+    v = random.standard_normal(dim) * np.exp(spread * random.standard_normal(dim))
+    v = (v * (random.random(dim) < nonzero)).astype("f4")
+    message = Client(libecontrol.settings("compressed-sgd", spec, dim)).encode(v)
+    np.testing.assert_array_equal(read_message(message)[1][0], decode(message, dim))
+
+
+@pytest.mark.parametrize(
+    ("method", "for_h"), [("ec-double", (False, True)), ("neolithic", (False,) * 4)]
+)
+def test_m_is_the_sum_of_the_parts_that_are_not_for_h(method, for_h):
+    client = Client(libecontrol.settings(method, "topk:3", 50))
+    for g in np.random.default_rng(0).standard_normal((3, 50), "f4"):
+        message = client.encode(g)
+    header, parts, _ = read_message(message)
+    assert header["for_h"] == for_h
+    np.testing.assert_array_equal(decode(message, 50), sum(parts[: for_h.count(False)]))
+
+
 def test_headers_slices_and_state_are_as_specified():
     dim, period = 100, 7
-    client = Client(libecontrol.settings("econtrol", "topk:5%", dim, resync_period=period), 3)
+    client = Client(
+        libecontrol.settings("econtrol", "topk:5%", dim, resync_period=period, seed=9), 3
+    )
     expected_hash = settings_hash("econtrol", "topk:5%", dim, period)
     for number, g in enumerate(np.random.default_rng(0).standard_normal((10, dim), "f4")):
         _, h = client.read()
-        header, m, h_slice = read_message(client.encode(g))
+        header, (m,), h_slice = read_message(client.encode(g))
         assert (header["hash"], header["client"], header["round"]) == (expected_hash, 3, number)
-        assert (header["sparse"], header["beta"]) == (number > 0, 1)
+        assert (np.count_nonzero(m), header["beta"]) == (5 if number else dim, 1)
         part = number % period
         np.testing.assert_array_equal(h_slice, h[dim * part // period : dim * (part + 1) // period])
         np.testing.assert_array_equal(client.read()[1], h + m)
 
     reader = Reader(client.export(), b"ECTC")
-    spec = b"topk:5%".ljust(64, b"\0")
-    assert reader.fields("<BBBIIQff64s") == (
-        1,
-        1,
-        0,
-        expected_hash,
-        3,
-        10,
-        np.float32(0.05),
-        1,
-        spec,
-    )
+    assert reader.fields("<BBBIIQQ") == (1, 1, 0, expected_hash, 3, 10, 9)
+    assert reader.fields("<ff128s") == (np.float32(0.05), 1, b"topk:5%".ljust(128, b"\0"))
     np.testing.assert_array_equal((reader.floats(dim), reader.floats(dim)), client.read())
     assert reader.rest == b""
 

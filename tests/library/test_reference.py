@@ -1,91 +1,162 @@
-"""The presets against float64 code that follows each paper's own form of its method."""
+"""Every method with every compressor, against float64 code in each paper's own form."""
 
 import numpy as np
 import pytest
 
+from definitions import SPECS, Compressor
 from libecontrol import Client, Server, decode, settings
+from second_reader import read_message
 
-
-def top_k(v, k):
-    kept = np.zeros_like(v)
-    order = np.argsort(-np.abs(v), kind="stable")[:k]
-    kept[order] = v[order]
-    return kept
+METHODS = [
+    "sgd", "compressed-sgd", "ec", "ec-ideal", "ec-approximate", "econtrol", "ec-double", "ef21",
+    "ef21-sgdm", "ef21-sgd2m", "diana", "choco", "neolithic", "damped",
+]  # fmt: skip
+ZERO, GRADIENT = 1, 2
+WARMUP, REPEATS = 3, 3
 
 
 class Reference:
-    """One client. `step` returns what the client stands for in the server's mean."""
+    """One client. `step` returns what the client stands for in the server's mean.
 
-    def __init__(self, method, dim, k, eta=None, beta=None):
-        self.method, self.k = method, k
-        self.eta, self.beta = k / dim if eta is None else eta, beta
-        self.e, self.h, self.started = np.zeros(dim), np.zeros(dim), False
+    `compress` checks that the library's next part is a value of C at the reference's own input, and
+    goes on with it. So the random draws are shared, and nothing else.
+    """
 
-    def step(self, g):
-        if self.method == "sgd":
+    def __init__(self, method, spec, dim, eta, beta, start):
+        self.method, self.compressor, self.eta, self.beta = method, Compressor(spec), eta, beta
+        self.scale = 1 if method in ("compressed-sgd", "diana") else self.compressor.scale(dim)
+        self.e, self.h, self.round = np.zeros(dim), np.zeros(dim), 0
+        usual = method.startswith(("ec-", "ef21", "econtrol"))
+        self.starts_at_gradient = start == GRADIENT if start else usual
+
+    def compress(self, v):
+        m = self.parts.pop(0).astype(float)
+        self.compressor.assert_outcome(v, m / self.scale, 1e-6 * max(1, np.abs(self.e).max()))
+        return m
+
+    def step(self, g, parts):
+        self.parts, self.round = list(parts), self.round + 1
+        if self.round == 1:
+            self.u = self.z = g
+        if self.round == 1 and self.starts_at_gradient:
+            np.testing.assert_array_equal(parts, [g])
+            self.h = g
             return g
-        if self.method == "compressed-sgd":
-            return top_k(g, self.k)
-        if self.method == "ec" and self.beta is None:
-            m = top_k(self.e + g, self.k)
-            self.e = self.e + g - m
-            return m
-        if self.method == "ec":
-            m = top_k(self.eta * self.e + g - self.h, self.k)
-            estimate = self.h + m
-            self.e, self.h = self.e + g - estimate, self.h + self.beta * m
-            return estimate
-        if not self.started:
-            self.h, self.started = g.copy(), True
-        if self.method == "ef21":
-            self.h = self.h + top_k(g - self.h, self.k)
-            return self.h
-        delta = top_k(self.eta * self.e + g - self.h, self.k)
-        self.e = self.e + g - self.h - delta
-        self.h = self.h + delta
+        warming = self.method == "ec-approximate" and self.round <= WARMUP
+        share = getattr(self, "ef21" if warming else self.method.replace("-", "_"))(g)
+        assert not self.parts
+        return share
+
+    def compressed_sgd(self, g):
+        return self.compress(g)
+
+    def ec(self, g):
+        m = self.compress(self.e + g - self.h)
+        self.e = self.e + g - self.h - m
+        return self.h + m
+
+    def econtrol(self, g):
+        m = self.compress(self.eta * self.e + g - self.h)
+        self.e, self.h = self.e + g - self.h - m, self.h + m
         return self.h
 
+    def ec_double(self, g):
+        share = self.ec(g)
+        self.h = self.h + self.compress(g - self.h)
+        return share
 
-CASES = [
-    ("sgd", {}),
-    ("compressed-sgd", {}),
-    ("ec", {}),
-    ("ef21", {}),
-    ("econtrol", {}),
-    ("econtrol", {"eta": 0.03}),
-    ("ec", {"eta": 0.3, "beta": 0.05}),
-]
+    def ef21(self, g):
+        self.h = self.h + self.compress(g - self.h)
+        return self.h
+
+    def ef21_sgdm(self, g):
+        self.u = (1 - self.eta) * self.u + self.eta * g
+        return self.ef21(self.u)
+
+    def ef21_sgd2m(self, g):
+        self.u = (1 - self.eta) * self.u + self.eta * g
+        self.z = (1 - self.eta) * self.z + self.eta * self.u
+        return self.ef21(self.z)
+
+    def diana(self, g):
+        m, h = self.compress(g - self.h), self.h
+        self.h = h + self.compressor.scale(g.size) * m
+        return h + m
+
+    def neolithic(self, g):
+        sent = np.zeros_like(g)
+        for _ in range(REPEATS):
+            sent += self.compress(g + self.e - sent)
+        self.e = self.e + g - sent
+        return sent
+
+    def damped(self, g):
+        m, h = self.compress(self.eta * self.e + g - self.h), self.h
+        self.e, self.h = self.e + g - h - m, h + self.beta * m
+        return h + m
+
+    sgd, ec_ideal, ec_approximate, choco = compressed_sgd, ec, ec, ef21
 
 
-@pytest.mark.parametrize(("method", "tuning"), CASES)
-@pytest.mark.parametrize(("dim", "rounds"), [(50, 150), (9000, 6)])
-@pytest.mark.parametrize("presence", [1, 0.6])
-def test_a_run_follows_the_reference(method, tuning, dim, rounds, presence):
+def assert_follows_the_reference(method, spec, dim, rounds, presence=1, start=0):
     random = np.random.default_rng(1)
-    weights = np.array([1.0, 2, 3, 4])
-    optima = 3 * random.standard_normal((4, dim))
-    spec = "none" if method == "sgd" else "topk:10%"
-    chosen = settings(method, spec, dim, resync_period=7, **tuning)
-    clients, server = [Client(chosen, i) for i in range(4)], Server(chosen, weights)
-    twins = [Reference(method, dim, dim // 10, **tuning) for _ in clients]
-    has_estimator = method in ("ef21", "econtrol") or "beta" in tuning
+    weights = np.array([1.0, 2, 4])
+    optima = 3 * random.standard_normal((3, dim))
+    eta, beta = (0.5 if method == "damped" else 0.01 if method == "econtrol" else 0.3), 0.01
+    options = {
+        "econtrol": {"eta": eta},
+        "ef21-sgdm": {"eta": eta},
+        "ef21-sgd2m": {"eta": eta},
+        "damped": {"eta": eta, "beta": beta},
+        "ec-approximate": {"warmup": WARMUP},
+        "neolithic": {"repeats": REPEATS},
+    }.get(method, {})
+    chosen = settings(method, spec, dim, resync_period=7, start=start, **options)
+    clients, server = [Client(chosen, i) for i in range(3)], Server(chosen, weights)
+    twins = [Reference(method, spec, dim, eta, beta, start) for _ in clients]
+    has_estimator = start or method not in ("sgd", "compressed-sgd", "ec", "neolithic")
     x = np.zeros(dim)
     for _ in range(rounds):
-        present = random.random(4) < presence
-        present[random.integers(4)] = True
-        gradients = (x - optima + random.standard_normal((4, dim))).astype(np.float32)
-        direction = server.aggregate(
-            [clients[i].encode(gradients[i]) for i in np.flatnonzero(present)]
-        )
+        present = random.random(3) < presence
+        present[random.integers(3)] = True
+        gradients = (x - optima + random.standard_normal((3, dim))).astype(np.float32)
+        messages = {i: clients[i].encode(gradients[i]) for i in np.flatnonzero(present)}
         shares = [
-            twin.step(g.astype(float)) if here else twin.h
-            for twin, g, here in zip(twins, gradients, present, strict=True)
+            twin.step(g.astype(float), read_message(messages[i])[1]) if present[i] else twin.h
+            for i, (twin, g) in enumerate(zip(twins, gradients, strict=True))
         ]
         expected = np.average(shares, 0, weights if has_estimator else weights * present)
-        np.testing.assert_allclose(direction, expected, atol=1e-4)
+        np.testing.assert_allclose(server.aggregate(list(messages.values())), expected, 1e-5, 1e-4)
         x -= 0.02 * expected
     for client, twin in zip(clients, twins, strict=True):
-        np.testing.assert_allclose(client.read(), (twin.e, twin.h), atol=5e-4)
+        np.testing.assert_allclose(client.read(), (twin.e, twin.h), 1e-5, 5e-4)
+
+
+def takes(method, spec):
+    return {"sgd": spec == "none", "diana": Compressor(spec).unbiased}.get(method, True)
+
+
+@pytest.mark.parametrize(
+    ("method", "spec"), [(m, s) for m in METHODS for s in SPECS if takes(m, s)]
+)
+def test_every_pair_follows_the_reference(method, spec):
+    assert_follows_the_reference(method, spec, 30, 12, presence=0.8)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize(("dim", "rounds"), [(50, 100), (9000, 5)])
+def test_long_runs_and_long_vectors_follow_it(method, dim, rounds):
+    spec = "natural" if method == "diana" else "topk:10%"
+    assert_follows_the_reference(method, spec, dim, rounds)
+
+
+@pytest.mark.parametrize(
+    ("method", "start"),
+    [(method, ZERO) for method in METHODS if method.startswith(("ec-", "ef21", "econtrol"))]
+    + [(method, GRADIENT) for method in ("ec", "diana", "choco", "damped")],
+)
+def test_h_may_start_at_the_other_value(method, start):
+    assert_follows_the_reference(method, "randk:20%", 30, 8, start=start)
 
 
 @pytest.mark.parametrize("values", ["bf16", "q8", "q4", "q2", "sign"])
@@ -119,7 +190,7 @@ def rounded(kept, values):
 def test_narrow_values_follow_their_definition(values):
     dim, k = 10000, 300
     v = np.random.default_rng(3).standard_normal(dim).astype(np.float32)
-    expected = top_k(v.astype(float), k)
+    expected = Compressor(f"topk:{k}").top_k(v.astype(float))
     for batch in np.split(np.flatnonzero(expected), [128, 256]):
         expected[batch] = rounded(expected[batch], values)
     message = Client(settings("compressed-sgd", f"topk:{k},values={values}", dim)).encode(v)

@@ -1,0 +1,39 @@
+/* Scaled integer rounding: Definition 15. */
+#include "compress/tiling.h"
+
+static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
+    const double error = (double)dim / (4 * spec->size * spec->size);
+    ectl_constants found = ectl_absolute_constants(
+        (ectl_abc){.B = 2, .C = 2 * error, .b = 0.5, .c = error / 2}, error);
+    found.poster.C *= 4;
+    found.poster.c *= 4;
+    return found;
+}
+
+static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
+    (void)spec;
+    return ectl_tiled_payload(dim, ECTL_VALUES_STEPS, ECTL_RAW_WIDTH);
+}
+
+static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
+                           uint8_t *target) {
+    (void)workspace;
+    ectl_tiling job = {.step = step,
+                       .mode = ECTL_ADVANCE,
+                       .round = step->machine.kernels->round_to_steps,
+                       .how.ladder.lowest = 1 / spec->size,
+                       .payload = largest_payload(spec, step->dim),
+                       .target = target};
+    ectl_tiling_run(&job);
+    return ectl_tiling_finish(&job, job.how.ladder);
+}
+
+const ectl_family ectl_round_int = {
+    .item = {"round-int", "round-int:1000",
+             "each entry to the nearest multiple of 1 / that number"},
+    .value = ECTL_SIZE,
+    .poster = {15, "?ynyyyyyy"},
+    .constants = constants,
+    .largest_payload = largest_payload,
+    .encode = encode,
+};

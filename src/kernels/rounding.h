@@ -1,0 +1,247 @@
+/* Between values and codes on a ladder. A code is twice the level, plus 1 if the value is negative.
+ */
+#ifndef ECTL_KERNELS_ROUNDING_H
+#define ECTL_KERNELS_ROUNDING_H
+
+#include "kernels/dense.h"
+#include "kernels/random.h"
+
+enum { NEAR = 32 }; /* the most rungs for which a lookup is fastest */
+
+typedef struct {
+    vi least;
+    vi greatest;
+} extent;
+
+INLINE extent no_extent(void) {
+    return (extent){vi_all(INT32_MAX), {0}};
+}
+
+INLINE void widen(extent *seen, vi x, size_t lanes) {
+    vi beyond = lanes == LANES ? (vi){0} : vi_lane_numbers() >= (int32_t)lanes;
+    seen->least = vi_min(seen->least, x | (vi)((vu)beyond >> 1));
+    seen->greatest = vi_max(seen->greatest, x & ~beyond);
+}
+
+INLINE void put_codes(const ectl_piece *piece, size_t i, size_t lanes, vf x, vi level,
+                      extent *seen) {
+    prefetch(piece->upcoming.data, i * piece->upcoming.item_size + PREFETCH_BYTES);
+    vi_store(piece->codes + i, level + level + (vi)((vu)x >> 31), LANES);
+    widen(seen, level, lanes);
+}
+
+/* Of the numbers from `floor` up, with `ignored` bits cleared; INT32_MAX if there are none. */
+INLINE int32_t least_reaching(const void *numbers, size_t count, int32_t ignored, int32_t floor) {
+    vi least = vi_all(INT32_MAX);
+    EACH_VECTOR(count, {
+        vi x = vi_load((const int32_t *)numbers + i, lanes) & ~ignored;
+        least = vi_min(least, (x - floor) & INT32_MAX);
+    });
+    return (int32_t)ectl_min((size_t)vi_smallest(least) + (size_t)floor, INT32_MAX);
+}
+
+/* A share of the gap between two levels, in 2^-32: random, or a half. */
+INLINE vu share_of_gap(const uint32_t *numbers, size_t i) {
+    return numbers ? (vu)vi_load(numbers + i, LANES) : (vu){0} + 0x80000000U;
+}
+
+/*
+ * In base 2 a level is a float's exponent, into which that share carries. If the ladder does not
+ * start where floats do, 0 to its lowest rung is first mapped onto the binade below 1.
+ */
+INLINE extent round_binary(bool as_floats, const ectl_rounding *how, ectl_piece piece,
+                           const uint32_t *numbers) {
+    const float factor = (float)(1 / how->ladder.lowest);
+    const vi top = vi_all(how->top);
+    extent seen = no_extent();
+    EACH_VECTOR(piece.count, {
+        vf x = vf_load(piece.values + i, lanes);
+        vi key = vf_keys(x);
+        if (!as_floats) {
+            vf scaled = factor * (vf)key;
+            key = vi_max((vi)scaled, (vi)(0.5F + 0.5F * scaled)) - ECTL_KEY_OF_POWER(-1);
+        }
+        vi level = (vi)(((vu)key + (share_of_gap(numbers, i) >> 9)) >> 23);
+        put_codes(&piece, i, lanes, x, vi_min(level, top), &seen);
+    });
+    return seen;
+}
+
+/* A key is a logarithm to within 0.043, which at any base that we take is under half a level. */
+typedef struct {
+    float slope;
+    float offset;
+} level_guess;
+
+INLINE vi guess_level(level_guess guess, vi key) {
+    return __builtin_convertvector(guess.slope * __builtin_convertvector(key, vf) + guess.offset,
+                                   vi);
+}
+
+/*
+ * `rungs` are levels `bottom` to `top`, one of which lies next to each value but zero. The value
+ * then passes the boundary in the gap below that rung, or the one above it too, or neither.
+ */
+INLINE extent round_by_table(bool near, float base, level_guess guess, const float *rungs,
+                             int32_t bottom, int32_t top, ectl_piece piece,
+                             const uint32_t *numbers) {
+    guess.offset -= (float)bottom;
+    extent seen = no_extent();
+    EACH_VECTOR(piece.count, {
+        vi one = guess_level(guess, vf_keys(vf_load(piece.values + i, lanes)));
+        vi_store(piece.codes + i, vi_min(vi_max(one, (vi){0}), vi_all(top - bottom)), LANES);
+    });
+    EACH_VECTOR(piece.count, {
+        vf x = vf_load(piece.values + i, lanes);
+        vi key = vf_keys(x);
+        vi one = vi_load(piece.codes + i, LANES);
+        vf rung = vf_lookup(rungs, near ? NEAR : top - bottom + 1, one);
+        vf needed = 0x1p-24F * __builtin_convertvector((vi)(share_of_gap(numbers, i) >> 8), vf);
+        vf upward = 1 + (base - 1) * needed;
+        vi level = one + (bottom - 1);
+        vf downward = (vf)vi_max((vi)(upward * (1 / base)) & (level > 0), (vi)needed);
+        level = vi_count_greater(level, key, (vi)(rung * downward));
+        level = vi_count_greater(level, key, (vi)(rung * upward));
+        put_codes(&piece, i, lanes, x, vi_min(vi_min(level, key), vi_all(top)), &seen);
+    });
+    return seen;
+}
+
+INLINE int32_t clamped(int32_t value, int32_t least, int32_t most) {
+    return value > most ? most : value < least ? least : value;
+}
+
+INLINE extent round_any_base(const ectl_rounding *how, ectl_rungs *table, ectl_piece piece,
+                             const uint32_t *numbers) {
+    const double per_binade = how->levels_per_binade;
+    const level_guess guess = {(float)(per_binade * 0x1p-23),
+                               (float)(1.5 - per_binade * (127 - 0.043 + how->lowest_binade))};
+    int32_t bottom = 1;
+    int32_t top = how->top;
+    if (top > NEAR) {
+        ectl_key least = least_reaching(piece.values, piece.count, INT32_MIN, 1);
+        ectl_key greatest = peak(piece.values, ECTL_FP32, piece.count);
+        top = clamped(guess_level(guess, vi_all(greatest))[0] + 1, 1, top);
+        bottom = clamped(guess_level(guess, vi_all(least))[0], 1, top);
+    }
+    const float base = (float)how->ladder.base;
+    const float *rungs = ectl_rungs_from(table, (size_t)bottom, (size_t)top);
+    return top - bottom < NEAR
+               ? round_by_table(true, base, guess, rungs, bottom, top, piece, numbers)
+               : round_by_table(false, base, guess, rungs, bottom, top, piece, numbers);
+}
+
+INLINE extent round_powers(const ectl_rounding *how, ectl_rungs *table, ectl_piece piece,
+                           const uint32_t *numbers) {
+    if (how->ladder.base != 2)
+        return round_any_base(how, table, piece, numbers);
+    return how->ladder.lowest == 0x1p-126 ? round_binary(true, how, piece, numbers)
+                                          : round_binary(false, how, piece, numbers);
+}
+
+INLINE ectl_shape shape_between(int32_t lowest, int32_t top, bool has_zero) {
+    return (ectl_shape){top > 0 ? ectl_code_width((uint32_t)(top - lowest + has_zero)) : 0,
+                        has_zero, top};
+}
+
+/* To one of the two nearest powers: without bias if `how->random`, and else to the nearer. */
+static ectl_shape round_to_powers(const ectl_rounding *how, ectl_rungs *table,
+                                  const ectl_piece *piece) {
+    _Alignas(64) uint32_t numbers[ECTL_TILE];
+    if (how->random)
+        draw(how->stream, piece->first / ECTL_DRAWN, ectl_ceil_div(piece->count, ECTL_DRAWN),
+             numbers);
+    const extent seen = how->random ? round_powers(how, table, *piece, numbers)
+                                    : round_powers(how, table, *piece, NULL);
+    const int32_t least = vi_smallest(seen.least);
+    const int32_t top = vi_largest(seen.greatest);
+    if (least > 0 || top < NEAR)
+        return shape_between(least > 0 ? least : 1, top, least == 0);
+    return shape_between(least_reaching(piece->codes, piece->count, 0, 2) / 2, top, true);
+}
+
+INLINE ectl_shape shape_of_steps(extent seen) {
+    return shape_between(1, vi_largest(seen.greatest), vi_smallest(seen.least) == 0);
+}
+
+/* Ties go to the even step. From 2^23 steps up, the result is only known to be that large. */
+INLINE vi nearest_step(vf x, float steps_per_unit) {
+    return vf_keys(steps_per_unit * (vf)vf_keys(x) + 0x1p23F) - ECTL_KEY_OF_POWER(23);
+}
+
+/* To the nearest step. If there are too many, `codes` gets the rounded values themselves. */
+static ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *table,
+                                 const ectl_piece *given) {
+    (void)table;
+    const ectl_piece piece = *given;
+    const float step = (float)how->ladder.lowest;
+    const float steps_per_unit = (float)(1 / how->ladder.lowest);
+    extent seen = no_extent();
+    EACH_VECTOR(piece.count, {
+        vf x = vf_load(piece.values + i, lanes);
+        put_codes(&piece, i, lanes, x, nearest_step(x, steps_per_unit), &seen);
+    });
+    const ectl_shape shape = shape_of_steps(seen);
+    if (shape.top < 1 << ECTL_STEP_BITS)
+        return shape;
+    EACH_VECTOR(piece.count, {
+        vf x = vf_load(piece.values + i, lanes);
+        vi level = nearest_step(x, steps_per_unit);
+        vi rounded = (vi)(step * __builtin_convertvector(level, vf)) | ((vi)x & INT32_MIN);
+        vi coarse = level < 1 << ECTL_STEP_BITS;
+        vi_store(piece.codes + i, (rounded & coarse) | ((vi)x & ~coarse), LANES);
+    });
+    return (ectl_shape){.width = ECTL_RAW_WIDTH};
+}
+
+/* To one step, unless it is zero or subnormal. */
+static ectl_shape round_to_signs(const ectl_rounding *how, ectl_rungs *table,
+                                 const ectl_piece *given) {
+    (void)how;
+    (void)table;
+    const ectl_piece piece = *given;
+    extent seen = no_extent();
+    EACH_VECTOR(piece.count, {
+        vf x = vf_load(piece.values + i, lanes);
+        put_codes(&piece, i, lanes, x, vi_min((vi)x & ECTL_KEY_INFINITY, vi_all(1)), &seen);
+    });
+    return shape_of_steps(seen);
+}
+
+INLINE vf with_sign(vf magnitude, vi codes) {
+    return (vf)((vu)magnitude ^ (vu)codes << 31);
+}
+
+INLINE void look_up_powers(bool near, const float *rungs, int32_t highest, bool has_zero,
+                           const int32_t *codes, size_t count, float *values) {
+    EACH_VECTOR(count, {
+        prefetch(values + i, PREFETCH_BYTES);
+        vi code = vi_load(codes + i, lanes);
+        vi level = vi_min(code >> 1, vi_all(highest));
+        vi rung = (vi)vf_lookup(rungs, near ? NEAR : highest + 1, level);
+        vf_store(values + i, with_sign((vf)(rung & (level >= (int32_t)has_zero)), code), lanes);
+    });
+}
+
+INLINE void values_of_powers(ectl_shape shape, ectl_rungs *table, const int32_t *codes,
+                             size_t count, float *values) {
+    const int32_t bottom = ectl_bottom_of(ECTL_VALUES_POWERS, shape);
+    const float *rungs = ectl_rungs_from(table, (size_t)bottom, (size_t)shape.top);
+    if (shape.top - bottom < NEAR)
+        look_up_powers(true, rungs, shape.top - bottom, shape.has_zero, codes, count, values);
+    else
+        look_up_powers(false, rungs, shape.top - bottom, shape.has_zero, codes, count, values);
+}
+
+INLINE void values_of_steps(ectl_shape shape, float step, const int32_t *codes, size_t count,
+                            float *values) {
+    const int32_t bottom = ectl_bottom_of(ECTL_VALUES_STEPS, shape);
+    EACH_VECTOR(count, {
+        prefetch(values + i, PREFETCH_BYTES);
+        vi code = vi_load(codes + i, lanes);
+        vf magnitude = step * __builtin_convertvector((code >> 1) + bottom, vf);
+        vf_store(values + i, with_sign(magnitude, code), lanes);
+    });
+}
+
+#endif
