@@ -10,6 +10,9 @@ static const struct {
     bool (*run)(arena *memory, int argc, char **argv, failure *why);
 } commands[] = {
     {"train", "trains a model with clients that exchange compressed gradients", train_command},
+    {"zoo", "lists the estimators with their constants, and checks those", zoo_command},
+    {"plan", "gives the step, rounds, bytes and error floor that the theorems promise",
+     plan_command},
     {"bench", "measures the codec's speed, and the link speed below which it pays", bench_command},
 };
 

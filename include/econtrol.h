@@ -377,7 +377,6 @@ typedef struct {
     double error;       /* bounds the expected error after those rounds */
     double floor;       /* what that bound tends to at this step */
     double least_floor; /* and as the step tends to 0 */
-    bool uses_dissimilarity;
     bool order_only;
     double order; /* the published order of the rounds, without constants or logarithms; or NaN */
 } ectl_guarantee;

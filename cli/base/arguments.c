@@ -28,21 +28,40 @@ static bool take_positional(arguments *given, const char *word, failure *why) {
     return true;
 }
 
-static bool read_flags(arguments *given, int argc, char **argv, failure *why) {
+static bool is_flag(const arguments *given, const option *item) {
+    return item->help && (!item->only_in || strcmp(item->only_in, given->command) == 0);
+}
+
+static const struct option *list_flags(const arguments *given) {
     struct option *flags = NEW(given->memory, struct option, given->count + 1);
-    for (size_t i = 0, listed = 0; i < given->count; i++)
-        if (given->options[i].help)
-            flags[listed++] =
-                (struct option){given->options[i].name,
-                                given->options[i].argument ? required_argument : no_argument, NULL,
-                                FIRST_CODE + (int)i};
+    for (size_t i = 0, listed = 0; i < given->count; i++) {
+        const option *item = &given->options[i];
+        const int takes = item->may_be_bare ? optional_argument
+                          : item->argument  ? required_argument
+                                            : no_argument;
+        if (is_flag(given, item))
+            flags[listed++] = (struct option){item->name, takes, NULL, FIRST_CODE + (int)i};
+    }
+    return flags;
+}
+
+/* getopt finds an optional argument only after an equals sign. */
+static const char *take_value(const option *item, int argc, char **argv) {
+    if (optarg || !item->may_be_bare)
+        return optarg ? optarg : "true";
+    return optind < argc && argv[optind][0] != '-' ? argv[optind++] : "";
+}
+
+static bool read_flags(arguments *given, int argc, char **argv, failure *why) {
+    const struct option *flags = list_flags(given);
     opterr = 0;
     for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", flags, NULL)) != -1;
          at = optind) {
         if (code == 'h')
             code = FIRST_CODE + (int)index_of(given, "help");
         if (code >= FIRST_CODE)
-            given->values[code - FIRST_CODE] = optarg ? optarg : "true";
+            given->values[code - FIRST_CODE] =
+                take_value(&given->options[code - FIRST_CODE], argc, argv);
         else if (code == ':')
             return REFUSE(why, "%s needs a value", argv[at]);
         else if (code == '?' && optopt >= FIRST_CODE)
@@ -108,6 +127,7 @@ static bool read_config(arguments *given, const char *path, failure *why) {
 
 bool arguments_parse(arguments *given, int argc, char **argv, failure *why) {
     given->values = NEW(given->memory, const char *, given->count);
+    given->command = argv[0];
     if (!read_flags(given, argc, argv, why))
         return false;
     if (value_of(given, "config") && !read_config(given, value_of(given, "config"), why))
@@ -121,8 +141,8 @@ bool arguments_parse(arguments *given, int argc, char **argv, failure *why) {
 
 void arguments_print_help(const arguments *given) {
     for (const option *item = given->options; item < given->options + given->count; item++)
-        if (item->help)
-            printf("  --%s %-*s %s\n", item->name, 18 - (int)strlen(item->name),
+        if (is_flag(given, item))
+            printf("  --%s %-*s %s\n", item->name, 20 - (int)strlen(item->name),
                    item->argument ? item->argument : "", item->help);
 }
 
@@ -179,4 +199,18 @@ bool argument_real(const arguments *given, size_t index, double least, double mo
     return !text || parse_real(text, least, most, value) ||
            REFUSE(why, "--%s takes a number from %g to %g, not '%s'", given->options[index].name,
                   least, most, text);
+}
+
+bool argument_choice(const arguments *given, size_t index, const char *const *words, size_t count,
+                     size_t *place, failure *why) {
+    const char *text = given->values[index];
+    if (!text || (*place = place_among(text, words, count)) < count)
+        return true;
+    const char *list = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (words[i])
+            list = list ? arena_format(given->memory, "%s%s%s", list, i + 1 < count ? ", " : " or ",
+                                       words[i])
+                        : words[i];
+    return REFUSE(why, "--%s takes %s, not '%s'", given->options[index].name, list, text);
 }

@@ -13,6 +13,8 @@ typedef struct {
     const char *argument; /* as the help shows it; NULL for a switch */
     const char *help;     /* NULL for the one that is given without a flag */
     const char *rival;    /* an option that cannot be given with this one */
+    const char *only_in;  /* the one command that has it as a flag, of those that share the table */
+    bool may_be_bare;     /* its argument can be left out, and is then empty */
     bool for_one_call;    /* says how to run, not what to compute, so it is not saved */
 } option;
 
@@ -23,6 +25,7 @@ typedef struct {
     size_t count;
     const char **values; /* NULL where not given */
     arena *memory;
+    const char *command;
 } arguments;
 
 /* argv[0] is the command's name. An option called "config" names a file that fills in the rest. */
@@ -38,6 +41,9 @@ bool argument_whole(const arguments *given, size_t index, uint64_t least, uint64
                     uint64_t *value, failure *why);
 bool argument_real(const arguments *given, size_t index, double least, double most, double *value,
                    failure *why);
+/* The place of the value among the words, of which some may be NULL. */
+bool argument_choice(const arguments *given, size_t index, const char *const *words, size_t count,
+                     size_t *place, failure *why);
 
 /* Whether all of `text` is such a number. A real one may be a percentage. */
 bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *value);

@@ -36,6 +36,14 @@ static inline const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
+/* `count` if the word is none of them. */
+static inline size_t place_among(const char *word, const char *const *words, size_t count) {
+    size_t i = 0;
+    while (i < count && !(words[i] && strcmp(word, words[i]) == 0))
+        i++;
+    return i;
+}
+
 static inline double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

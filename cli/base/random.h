@@ -11,7 +11,9 @@ typedef enum {
     FOR_WEIGHTS,
     FOR_TARGETS,
     FOR_NOISE,
-    FOR_MEASURING
+    FOR_MEASURING,
+    FOR_ESTIMATING,
+    FOR_PICKING
 } purpose;
 
 typedef struct {

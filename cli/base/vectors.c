@@ -14,11 +14,33 @@ void add_multiple(float *target, float factor, const float *source, size_t count
     add_multiple_wide(target, factor, source, count);
 }
 
-double squared_norm(const float *values, size_t count) {
-    double sum = 0;
+void multiply(float *values, float factor, size_t count) {
     for (size_t i = 0; i < count; i++)
-        sum += (double)values[i] * (double)values[i];
+        values[i] *= factor;
+}
+
+/* Several running sums, which the compiler may keep in vectors without changing the order. */
+WIDE static double dot_product_wide(const float *a, const float *b, size_t count) {
+    enum { SUMS = 16 };
+    double sums[SUMS] = {0};
+    size_t i = 0;
+    for (; i + SUMS <= count; i += SUMS)
+        for (size_t lane = 0; lane < SUMS; lane++)
+            sums[lane] += (double)a[i + lane] * (double)b[i + lane];
+    double sum = 0;
+    for (; i < count; i++)
+        sum += (double)a[i] * (double)b[i];
+    for (size_t lane = 0; lane < SUMS; lane++)
+        sum += sums[lane];
     return sum;
+}
+
+double dot_product(const float *a, const float *b, size_t count) {
+    return dot_product_wide(a, b, count);
+}
+
+double squared_norm(const float *values, size_t count) {
+    return dot_product(values, values, count);
 }
 
 static int rising(const void *left, const void *right) {

@@ -6,6 +6,9 @@
 /* target += factor * source */
 void add_multiple(float *target, float factor, const float *source, size_t count);
 
+void multiply(float *values, float factor, size_t count);
+
+double dot_product(const float *a, const float *b, size_t count);
 double squared_norm(const float *values, size_t count);
 
 void sort_rising(double *values, size_t count);

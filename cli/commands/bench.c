@@ -1,9 +1,11 @@
 /* The codec's speed on this machine, on Gaussian gradients, once its state has evolved. */
+#include <math.h>
+
 #include "base/arguments.h"
 #include "base/random.h"
 #include "base/vectors.h"
 #include "commands/commands.h"
-#include "report/summary.h"
+#include "report/json.h"
 #include "report/units.h"
 
 enum { DIM, METHOD, COMPRESSOR, THREADS, ISA, JSON, HELP, OPTIONS };
@@ -140,9 +142,12 @@ static bool run_case(const ectl_settings *settings, bool first, json_t *rows, fa
 static bool run_cases(ectl_settings settings, json_t *rows, failure *why) {
     static const uint64_t usual_dims[] = {10000, 1000000, 10000000};
     static const char *const usual_specs[] = {"topk:10%", "topk:1%", "topk:0.1%"};
-    const bool dense = settings.method && strcmp(settings.method, "sgd") == 0;
+    ectl_settings with_topk = settings;
+    with_topk.dim = 1;
+    with_topk.compressor = usual_specs[0];
+    const bool takes_topk = ectl_describe(&with_topk, &(ectl_description){0}, NULL) == ECTL_OK;
     const size_t dims = settings.dim > 0 ? 1 : COUNT_OF(usual_dims);
-    const size_t specs = settings.compressor || dense ? 1 : COUNT_OF(usual_specs);
+    const size_t specs = settings.compressor || !takes_topk ? 1 : COUNT_OF(usual_specs);
     for (size_t i = 0; i < dims * specs; i++) {
         if (dims > 1)
             settings.dim = usual_dims[i / specs];
@@ -155,7 +160,7 @@ static bool run_cases(ectl_settings settings, json_t *rows, failure *why) {
 }
 
 bool bench_command(arena *memory, int argc, char **argv, failure *why) {
-    arguments given = {bench_flags, OPTIONS, NULL, memory};
+    arguments given = {.options = bench_flags, .count = OPTIONS, .memory = memory};
     ectl_settings settings = ectl_default_settings();
     uint64_t threads = 1;
     if (!arguments_parse(&given, argc, argv, why) ||

@@ -1,6 +1,16 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "commands/commands.h"
+
+void print_items(const ectl_item *(*item_at)(size_t index)) {
+    enum { COLUMN = 23 };
+    for (size_t i = 0; item_at(i); i++) {
+        const bool fits = strlen(item_at(i)->example) <= COLUMN;
+        printf("  %-*s%s%*s %s\n", COLUMN, item_at(i)->example, fits ? "" : "\n  ",
+               fits ? 0 : COLUMN, "", item_at(i)->summary);
+    }
+}
 
 void print_catalogue(void) {
     ectl_settings settings = ectl_default_settings();
@@ -8,9 +18,7 @@ void print_catalogue(void) {
     ectl_description usual = {0};
     ectl_describe(&settings, &usual, NULL);
     printf("\nMethods (auto is %s):\n", usual.method);
-    for (size_t i = 0; ectl_method(i); i++)
-        printf("  %-21s %s\n", ectl_method(i)->name, ectl_method(i)->summary);
+    print_items(ectl_method);
     printf("\nCompressors (auto is %s):\n", usual.compressor);
-    for (size_t i = 0; ectl_compressor(i); i++)
-        printf("  %s\n      %s\n", ectl_compressor(i)->example, ectl_compressor(i)->summary);
+    print_items(ectl_compressor);
 }

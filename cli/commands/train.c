@@ -1,5 +1,4 @@
 #include "commands/commands.h"
-#include "model/layer.h"
 #include "report/folder.h"
 #include "report/summary.h"
 
@@ -11,21 +10,24 @@ static void print_help(const arguments *given) {
          "Options, with their defaults:");
     arguments_print_help(given);
     print_catalogue();
+    puts("\nEstimators:");
+    print_items(ectl_estimator_item);
 }
 
 /* This is no failure, since the features may say nothing about the labels. */
 static void warn_if_nothing_was_learned(const problem *task, const train_options *options,
                                         const outcome *result) {
     const double loss = final_measurement(result)->scores.train_loss;
-    if (loss > 0.98 * task->constant_loss && task->constant_loss > 0)
+    if (has_learned_nothing(task, loss))
         fprintf(stderr,
                 "Warning: the model has learned next to nothing. Its loss is %.4g, and a "
                 "constant's is %.4g.\n"
                 "Centre the features and scale them to about 1, train for longer, or %s.\n",
                 loss, task->constant_loss,
-                options->l2 > 0     ? "lower --l2"
-                : options->step > 0 ? "change --step"
-                                    : "compress less");
+                options->l2 > 0                   ? "lower --l2"
+                : options->bounded_penalty > 0    ? "lower --nonconvex"
+                : options->step_rule != STEP_AUTO ? "change --step"
+                                                  : "compress less");
 }
 
 bool train_command(arena *memory, int argc, char **argv, failure *why) {
@@ -37,15 +39,11 @@ bool train_command(arena *memory, int argc, char **argv, failure *why) {
         print_help(&given);
         return true;
     }
-    keep_blas_to_one_thread();
-
     const problem *task = NULL;
-    bool synthetic = after_prefix(options.data, SYNTHETIC_PREFIX);
-    if (!(synthetic ? open_synthetic : open_supervised)(memory, &options, &task, why) ||
+    if (!open_problem(memory, &options, &task, why) ||
         (options.out && !prepare_folder(memory, options.out, options.overwrite, why)))
         return false;
-    fprintf(stderr, "Training %s: %zu parameters, %zu client%s\n", task->description, task->dim,
-            task->clients, task->clients == 1 ? "" : "s");
+    announce_problem("Training", task);
 
     outcome result;
     if (!fit(memory, task, &options, &result, why))
@@ -58,6 +56,6 @@ bool train_command(arena *memory, int argc, char **argv, failure *why) {
     if (!options.out)
         return true;
     const char *config =
-        train_config(&given, &options, &result.codec, task->model, result.steps.rounds);
+        train_config(&given, &options, &result.plan.codec, task->model, result.plan.steps.rounds);
     return save_run(memory, options.out, task, &result, config, why);
 }

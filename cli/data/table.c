@@ -44,9 +44,20 @@ WIDE static void gather_pixels(const table *data, row_list wanted, float *restri
     }
 }
 
+static void scatter_row(const table *data, size_t row, float *zeros) {
+    for (size_t at = data->row_starts[row]; at < data->row_starts[row + 1]; at++)
+        zeros[data->columns[at]] = data->values[at];
+}
+
 void table_gather(const table *data, row_list wanted, float *target) {
     if (data->kind == PIXELS) {
         gather_pixels(data, wanted, target);
+        return;
+    }
+    if (data->kind == SPARSE) {
+        memset(target, 0, wanted.count * data->features * sizeof *target);
+        for (size_t i = 0; i < wanted.count; i++)
+            scatter_row(data, wanted.rows[i], target + i * data->features);
         return;
     }
     const size_t row_size = data->features * sizeof *target;
@@ -74,8 +85,7 @@ double table_add_squares(const table *data, size_t row, double *column_sums) {
 void table_densify(arena *memory, table *data) {
     float *dense = NEW(memory, float, data->rows * data->features);
     for (size_t row = 0; row < data->rows; row++)
-        for (size_t at = data->row_starts[row]; at < data->row_starts[row + 1]; at++)
-            dense[row * data->features + data->columns[at]] = data->values[at];
+        scatter_row(data, row, dense + row * data->features);
     data->kind = DENSE;
     data->values = dense;
 }

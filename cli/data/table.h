@@ -32,7 +32,7 @@ typedef struct {
 /* 0, 1, ..., count - 1. */
 row_list all_rows(arena *memory, size_t count);
 
-/* Writes rows of a table that is not sparse one after another. */
+/* Writes rows one after another, with their zeros. */
 void table_gather(const table *data, row_list wanted, float *target);
 
 /* Adds the squares of a row's values to their columns' sums, if given, and returns their total. */

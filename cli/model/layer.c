@@ -11,6 +11,10 @@ void keep_blas_to_one_thread(void) {
         blas_thread_shutdown_();
 }
 
+static inline float bias_of(const layer *self, const float *x, size_t unit) {
+    return self->has_biases ? self->bias_unit * x[self->biases_at + unit] : 0;
+}
+
 WIDE static void sparse_forward(const layer *self, const float *x, layer_input input,
                                 float *outputs) {
     const table *data = input.data;
@@ -20,13 +24,14 @@ WIDE static void sparse_forward(const layer *self, const float *x, layer_input i
     for (size_t i = 0; i < input.rows.count; i++) {
         const size_t *starts = data->row_starts + input.rows.rows[i];
         if (width == 1) {
-            float sum = x[self->biases_at];
+            float sum = bias_of(self, x, 0);
             for (size_t at = starts[0]; at < starts[1]; at++)
                 sum += data->values[at] * weights[data->columns[at]];
             outputs[i] = sum;
             continue;
         }
-        memcpy(sums, x + self->biases_at, width * sizeof *sums);
+        for (size_t unit = 0; unit < width; unit++)
+            sums[unit] = bias_of(self, x, unit);
         for (size_t at = starts[0]; at < starts[1]; at++)
             for (size_t unit = 0; unit < width; unit++)
                 sums[unit] += data->values[at] * weights[data->columns[at] * width + unit];
@@ -65,7 +70,7 @@ void layer_forward(const layer *self, const float *x, layer_input input, float *
                 (int)self->outputs, rows, inputs, 1, x + self->weights_at, inputs, input.values,
                 input.by_row ? inputs : rows, 0, outputs, rows);
     for (size_t unit = 0; unit < self->outputs; unit++) {
-        const float bias = self->bias_unit * x[self->biases_at + unit];
+        const float bias = bias_of(self, x, unit);
         for (size_t i = 0; i < input.rows.count; i++)
             *outputs++ += bias;
     }
@@ -90,7 +95,7 @@ void layer_gradient(const layer *self, layer_input input, const float *slopes,
     float *weights = gradient.values + self->weights_at;
     float *biases = gradient.values + self->biases_at;
     const size_t rows = input.rows.count;
-    for (size_t unit = 0; unit < self->outputs; unit++)
+    for (size_t unit = 0; self->has_biases && unit < self->outputs; unit++)
         biases[unit] = (gradient.adds ? biases[unit] : 0) +
                        self->bias_unit * sum_of(slopes + unit * rows, rows);
     if (self->sparse) {

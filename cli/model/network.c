@@ -8,7 +8,8 @@
 
 enum { CHUNK_FLOATS = 1 << 16, FEWEST_ROWS = 32 };
 
-network network_shape(const table *data, const size_t *widths, size_t hidden, size_t classes) {
+network network_shape(const table *data, const size_t *widths, size_t hidden, size_t classes,
+                      bool with_biases) {
     network net = {.depth = hidden + 1,
                    .gain = 1,
                    .loss = classes == 0   ? SQUARED
@@ -17,10 +18,14 @@ network network_shape(const table *data, const size_t *widths, size_t hidden, si
     size_t inputs = data->features;
     for (size_t i = 0; i < net.depth; i++) {
         size_t outputs = i < hidden ? widths[i] : net.loss == SOFTMAX ? classes : 1;
-        net.layers[i] = (layer){inputs,  outputs,
-                                net.dim, net.dim + inputs * outputs,
-                                1,       i == 0 && data->kind == SPARSE};
-        net.dim += (inputs + 1) * outputs;
+        net.layers[i] = (layer){inputs,
+                                outputs,
+                                net.dim,
+                                net.dim + inputs * outputs,
+                                1,
+                                with_biases,
+                                i == 0 && data->kind == SPARSE};
+        net.dim += (inputs + with_biases) * outputs;
         inputs = outputs;
     }
     size_t in_cache = data->kind == SPARSE ? MAX_CHUNK : CHUNK_FLOATS / data->features;
@@ -40,7 +45,8 @@ void network_suit_labels(network *net, double mean, double spread) {
 void network_start(const network *net, uint64_t seed, float *x) {
     memset(x, 0, net->dim * sizeof *x);
     const layer *last = &net->layers[net->depth - 1];
-    x[last->biases_at] = net->intercept / last->bias_unit;
+    if (last->has_biases)
+        x[last->biases_at] = net->intercept / last->bias_unit;
     for (size_t i = 0; i + 1 < net->depth; i++) {
         const layer *hidden = &net->layers[i];
         random_stream random = random_open(seed, FOR_WEIGHTS, 0, i);
@@ -117,15 +123,33 @@ score network_run(const network *net, const workspace *room, const float *x, exa
     return total;
 }
 
-void network_add_penalty(const network *net, const float *x, float strength, float *gradient) {
-    for (const layer *each = net->layers; each < net->layers + net->depth; each++)
-        add_multiple(gradient + each->weights_at, strength, x + each->weights_at,
-                     each->inputs * each->outputs);
+WIDE static void add_bounded_slopes(const float *restrict weights, float strength,
+                                    float *restrict gradient, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        float damping = 1 / (1 + weights[i] * weights[i]);
+        gradient[i] += 2 * strength * (weights[i] * damping) * damping;
+    }
 }
 
-double network_penalty(const network *net, const float *x) {
-    double squares = 0;
-    for (const layer *each = net->layers; each < net->layers + net->depth; each++)
-        squares += squared_norm(x + each->weights_at, each->inputs * each->outputs);
-    return squares / 2;
+void network_add_penalty(const network *net, const float *x, penalty strengths, float *gradient) {
+    for (const layer *each = net->layers; each < net->layers + net->depth; each++) {
+        const size_t at = each->weights_at;
+        if (strengths.l2 > 0)
+            add_multiple(gradient + at, strengths.l2, x + at, each->biases_at - at);
+        if (strengths.bounded > 0)
+            add_bounded_slopes(x + at, strengths.bounded, gradient + at, each->biases_at - at);
+    }
+}
+
+double network_penalty(const network *net, const float *x, penalty strengths) {
+    double sum = 0;
+    for (const layer *each = net->layers; each < net->layers + net->depth; each++) {
+        sum += (double)strengths.l2 / 2 *
+               squared_norm(x + each->weights_at, each->inputs * each->outputs);
+        for (size_t at = each->weights_at; strengths.bounded > 0 && at < each->biases_at; at++) {
+            const double square = (double)x[at] * (double)x[at];
+            sum += (double)strengths.bounded * square / (1 + square);
+        }
+    }
+    return sum;
 }

@@ -13,7 +13,8 @@ typedef struct {
     size_t weights_at; /* in the parameters; the biases follow the weights */
     size_t biases_at;
     float bias_unit; /* a bias is its parameter times this; 1 in the first layer */
-    bool sparse;     /* weights lie as [inputs][outputs], not [outputs][inputs] */
+    bool has_biases;
+    bool sparse; /* weights lie as [inputs][outputs], not [outputs][inputs] */
 } layer;
 
 typedef struct {
@@ -27,7 +28,8 @@ typedef struct {
 } network;
 
 /* `widths` are those of the hidden layers. No classes means regression. */
-network network_shape(const table *data, const size_t *widths, size_t hidden, size_t classes);
+network network_shape(const table *data, const size_t *widths, size_t hidden, size_t classes,
+                      bool with_biases);
 
 /*
  * Fits the start to labels of this mean and standard deviation. Layers that had to grow a lot
@@ -64,8 +66,17 @@ typedef struct {
 score network_run(const network *net, const workspace *room, const float *x, examples source,
                   row_list rows, gradient_sum gradient);
 
-/* Half the squared norm of the weights, without the biases; and `strength` times its gradient. */
-double network_penalty(const network *net, const float *x);
-void network_add_penalty(const network *net, const float *x, float strength, float *gradient);
+/* Each weight w, but no bias, adds l2 w^2 / 2 + bounded w^2 / (1 + w^2) to the loss. */
+typedef struct {
+    float l2;
+    float bounded;
+} penalty;
+
+/* The range of the second derivative of w^2 / (1 + w^2). */
+static const double LEAST_BEND = -0.5;
+static const double MOST_BEND = 2;
+
+double network_penalty(const network *net, const float *x, penalty strengths);
+void network_add_penalty(const network *net, const float *x, penalty strengths, float *gradient);
 
 #endif

@@ -32,11 +32,36 @@ static void print_scores(const char *title, double loss, double accuracy) {
         printf("%-10s loss %.6g\n", title, loss);
 }
 
+/* Ends the line of the method. */
+static void print_extras(const recipe *plan) {
+    if (plan->steps.shape != CONSTANT)
+        printf(" on the schedule %s", shape_name(plan->steps.shape));
+    if (plan->options->iterate != ECTL_LAST_ITERATE)
+        printf(", %s iterate", iterate_names[plan->options->iterate]);
+    const ectl_guarantee *promise = &plan->promise;
+    if (promise->theorem)
+        printf("\n%-10s %s: E %s <= %.3g at the %s iterate (%s)", "Theory", promise->theorem,
+               promise->measure, promise->error, iterate_names[promise->iterate],
+               plan->proved ? "proved" : "from estimated constants");
+    putchar('\n');
+}
+
+static void add_extras(const recipe *plan, json_t *summary) {
+    const ectl_guarantee *promise = &plan->promise;
+    put_text(summary, "schedule", shape_name(plan->steps.shape));
+    put_text(summary, "iterate", iterate_names[plan->options->iterate]);
+    if (promise->theorem)
+        put(summary, "theory",
+            json_pack("{ss ss so ss sb}", "theorem", promise->theorem, "measure", promise->measure,
+                      "bound", json_number(promise->error), "iterate",
+                      iterate_names[promise->iterate], "proved", plan->proved));
+}
+
 void print_summary(const problem *task, const outcome *result) {
     const measurement *last = final_measurement(result);
-    printf("%-10s %s with %s, step %.3g%s\n", "Method", result->codec.method,
-           result->codec.compressor, result->steps.size,
-           result->steps.tapers ? " tapering to 0" : "");
+    printf("%-10s %s with %s, step %.3g", "Method", result->plan.codec.method,
+           result->plan.codec.compressor, result->plan.steps.size);
+    print_extras(&result->plan);
     printf("%-10s %" PRIu64 " in %s\n", "Rounds", last->rounds, with_unit(last->seconds, "s").text);
     print_scores("Training", last->scores.train_loss, last->scores.train_accuracy);
     print_scores("Test", last->scores.test_loss, last->scores.test_accuracy);
@@ -52,21 +77,21 @@ void print_summary(const problem *task, const outcome *result) {
 
 json_t *summary_as_json(const problem *task, const outcome *result) {
     const measurement *last = final_measurement(result);
-    const ectl_description *codec = &result->codec;
+    const ectl_description *codec = &result->plan.codec;
     json_t *summary = json_pack(
         "{ss ss sf sf ss* sI sI sf si sI sI sI sI sf so}", "method", codec->method, "compressor",
         codec->compressor, "eta", codec->eta, "beta", codec->beta, "model", task->model,
         "parameters", (json_int_t)task->dim, "clients", (json_int_t)task->clients, "step",
-        result->steps.size, "restarts", (int)result->restarts, "rounds", (json_int_t)last->rounds,
-        "bytes_up", (json_int_t)last->bytes_up, "bytes_down", (json_int_t)last->bytes_down,
-        "bytes_dense", (json_int_t)last->bytes_dense, "seconds", last->seconds, "model_hash",
-        json_sprintf("%016" PRIx64, model_hash(task, result)));
+        result->plan.steps.size, "restarts", (int)result->restarts, "rounds",
+        (json_int_t)last->rounds, "bytes_up", (json_int_t)last->bytes_up, "bytes_down",
+        (json_int_t)last->bytes_down, "bytes_dense", (json_int_t)last->bytes_dense, "seconds",
+        last->seconds, "model_hash", json_sprintf("%016" PRIx64, model_hash(task, result)));
     for (size_t field = 0; field < COUNT_OF(metric_fields); field++) {
         double value = metric_of(last, field);
         if (!isnan(value))
-            json_object_set_new(summary, metric_fields[field].name,
-                                isfinite(value) ? json_real(value) : json_null());
+            put_number(summary, metric_fields[field].name, value);
     }
+    add_extras(&result->plan, summary);
     return summary;
 }
 
@@ -84,10 +109,4 @@ void write_metrics_csv(FILE *file, const outcome *result) {
                 fprintf(file, ",%.9g", metric_of(row, field));
     }
     fputc('\n', file);
-}
-
-void print_json(json_t *value) {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    putchar('\n');
-    json_decref(value);
 }

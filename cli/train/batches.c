@@ -17,17 +17,61 @@ static row_list rows_from(const supervised *self, size_t client, uint64_t positi
     return (row_list){own->order + position % size, smaller(most, size - position % size)};
 }
 
-double supervised_gradient(const problem *base, turn now, const float *x, float *g) {
-    const supervised *self = (const supervised *)base;
-    const size_t batch = self->shards[now.client].batch;
+/* Each row with its own probability: it leaps as the largest would, and then thins out. */
+static row_list sampled_rows(const supervised *self, turn now) {
+    const shard *own = &self->shards[now.client];
+    random_stream random = random_open(self->seed, FOR_BATCHES, now.client, now.round);
+    double most = 0;
+    for (size_t i = 0; i < self->sampling->probability_count; i++)
+        most = fmax(most, self->sampling->probabilities[i]);
+    const double leap = 1 / log1p(-most);
+    row_list drawn = {own->order, 0};
+    for (size_t at = 0;; at++) {
+        at += (size_t)fmin(log(random_uniform(&random)) * leap, MAX_ROWS);
+        if (at >= own->rows.count)
+            return drawn;
+        const uint32_t row = own->rows.rows[at];
+        if (most * random_uniform(&random) < probability_of(self->sampling, row))
+            drawn.rows[drawn.count++] = row;
+    }
+}
+
+/* Returns the mean loss. `g` may be NULL. */
+static double run_batch(const supervised *self, turn now, const float *x, float *g) {
+    const row_list drawn = self->sampling ? sampled_rows(self, now) : (row_list){0};
+    const size_t batch = self->sampling ? drawn.count : self->shards[now.client].batch;
+    if (batch == 0 && g) {
+        memset(g, 0, self->net.dim * sizeof *g);
+        return 0;
+    }
     double loss = 0;
     for (size_t done = 0; done < batch;) {
-        row_list rows = rows_from(self, now.client, now.round * batch + done, batch - done);
+        row_list rows = self->sampling
+                            ? drawn
+                            : rows_from(self, now.client, now.round * batch + done, batch - done);
         gradient_sum sum = {g, 1 / (float)batch, done > 0};
         loss += network_run(&self->net, &self->rooms[now.worker], x, self->train, rows, sum).loss;
         done += rows.count;
     }
-    if (self->l2 > 0)
-        network_add_penalty(&self->net, x, self->l2, g);
+    if (g)
+        network_add_penalty(&self->net, x, self->penalties, g);
     return loss / (double)batch;
+}
+
+double supervised_gradient(const problem *base, turn now, const float *x, float *g) {
+    return run_batch((const supervised *)base, now, x, g);
+}
+
+sample supervised_value(const problem *base, turn now, const float *x) {
+    const supervised *self = (const supervised *)base;
+    const double loss = run_batch(self, now, x, NULL);
+    return (sample){loss, loss + network_penalty(&self->net, x, self->penalties)};
+}
+
+void supervised_exact_gradient(const problem *base, size_t client, const float *x, float *g) {
+    const supervised *self = (const supervised *)base;
+    const row_list rows = self->shards[client].rows;
+    network_run(&self->net, self->rooms, x, self->train, rows,
+                (gradient_sum){g, 1 / (float)rows.count, false});
+    network_add_penalty(&self->net, x, self->penalties, g);
 }

@@ -6,6 +6,7 @@
 typedef struct {
     const supervised *self;
     const float *x;
+    size_t test_rows;
     struct {
         double train_loss; /* weighted */
         size_t train_correct;
@@ -35,9 +36,8 @@ static void evaluate_part(evaluation *job, size_t part, const workspace *room) {
         job->parts[part].train_loss += row_weight(self, client) * sum.loss;
         job->parts[part].train_correct += sum.correct;
     }
-    size_t first = part_start(self->test_rows.count, part);
-    row_list rows = {self->test_rows.rows + first,
-                     part_start(self->test_rows.count, part + 1) - first};
+    size_t first = part_start(job->test_rows, part);
+    row_list rows = {self->test_rows.rows + first, part_start(job->test_rows, part + 1) - first};
     job->parts[part].test =
         network_run(&self->net, room, job->x, self->test, rows, (gradient_sum){0});
 }
@@ -48,25 +48,27 @@ static void evaluate_share(void *context, const worker *hand) {
         evaluate_part(job, part, &job->self->rooms[hand->number]);
 }
 
-metrics supervised_evaluate(const problem *base, const float *x) {
+metrics supervised_evaluate(const problem *base, const float *x, float *gradient) {
     const supervised *self = (const supervised *)base;
-    evaluation job = {.self = self, .x = x};
+    evaluation job = {.self = self, .x = x, .test_rows = gradient ? 0 : self->test_rows.count};
     run_workers(smaller(self->threads, PARTS), evaluate_share, &job);
-    float *gradient = self->part_gradients[0];
+    float *sum = self->part_gradients[0];
     for (size_t part = 1; part < PARTS; part++) {
-        add_multiple(gradient, 1, self->part_gradients[part], base->dim);
+        add_multiple(sum, 1, self->part_gradients[part], base->dim);
         job.parts[0].train_loss += job.parts[part].train_loss;
         job.parts[0].train_correct += job.parts[part].train_correct;
         job.parts[0].test.loss += job.parts[part].test.loss;
         job.parts[0].test.correct += job.parts[part].test.correct;
     }
-    network_add_penalty(&self->net, x, self->l2, gradient);
+    network_add_penalty(&self->net, x, self->penalties, sum);
+    if (gradient)
+        memcpy(gradient, sum, base->dim * sizeof *sum);
 
     metrics result = NO_METRICS;
     result.train_loss = job.parts[0].train_loss;
-    result.objective = result.train_loss + (double)self->l2 * network_penalty(&self->net, x);
-    result.grad_norm = sqrt(squared_norm(gradient, base->dim));
-    const double test_rows = (double)self->test_rows.count;
+    result.objective = result.train_loss + network_penalty(&self->net, x, self->penalties);
+    result.grad_norm = sqrt(squared_norm(sum, base->dim));
+    const double test_rows = (double)job.test_rows;
     if (test_rows > 0)
         result.test_loss = job.parts[0].test.loss / test_rows;
     if (base->classes)

@@ -1,18 +1,10 @@
 #include "train/fit.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "report/units.h"
 #include "train/loop.h"
 
-enum {
-    DEFAULT_EPOCHS = 10,
-    FEWEST_DEFAULT_ROUNDS = 2000,
-    DEFAULT_ROUNDS_WITHOUT_ROWS = 10000,
-    DEFAULT_LOG_ROWS = 20,
-    MOST_RESTARTS = 8,
-};
+enum { DEFAULT_LOG_ROWS = 20, MOST_RESTARTS = 8, MOST_AFTER_RELAPSES = 2 };
 
 /* As multiples of the untrained loss. A run may overshoot on its way, but must not end so. */
 static const double DIVERGED_ON_THE_WAY = 100;
@@ -20,41 +12,17 @@ static const double DIVERGED_AT_THE_END = 2;
 
 static const double RESTART_SHRINK = 4;
 
-static uint64_t rounds_of(const problem *task, const train_options *options) {
-    if (options->rounds > 0)
-        return options->rounds;
-    if (task->rounds_per_epoch == 0)
-        return DEFAULT_ROUNDS_WITHOUT_ROWS;
-    double epochs = options->epochs ? (double)options->epochs : DEFAULT_EPOCHS;
-    uint64_t rounds = (uint64_t)ceil(epochs * task->rounds_per_epoch * (1 - 1e-12));
-    return options->epochs ? rounds : larger(rounds, FEWEST_DEFAULT_ROUNDS);
-}
-
-/* Memory is granted before it is touched, so without this the system would end us with no word. */
-static bool check_memory(const problem *task, const ectl_description *codec, failure *why) {
-    const double shared_vectors = 4;
-    double per_client = codec->keeps_error + 2 * codec->keeps_estimator + codec->density;
-    double least =
-        (shared_vectors + per_client * (double)task->clients) * (double)task->dim * sizeof(float);
-    double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return least <= present ||
-           REFUSE(
-               why,
-               "%zu parameters on %zu clients need at least %s of memory, and this machine has %s",
-               task->dim, task->clients, with_unit(least, "B").text, with_unit(present, "B").text);
-}
-
 /* Runs on, and adds what that costs to what all attempts have spent. */
 static void run_and_account(training *run, uint64_t until, measurement *spent) {
     const uint64_t dense_round = run->task->clients * run->task->dim * sizeof(float);
-    const uint64_t first_round = run->round;
-    const uint64_t bytes_before = run->bytes_up;
+    const uint64_t up_before = run->bytes_up;
+    const uint64_t down_before = run->bytes_down;
     const double start = seconds_now();
     training_run_until(run, until);
     spent->seconds += seconds_now() - start;
     spent->rounds = run->round;
-    spent->bytes_up += run->bytes_up - bytes_before;
-    spent->bytes_down += (run->round - first_round) * dense_round;
+    spent->bytes_up += run->bytes_up - up_before;
+    spent->bytes_down += run->bytes_down - down_before;
     spent->bytes_dense = run->round * dense_round;
 }
 
@@ -62,7 +30,7 @@ static void run_and_account(training *run, uint64_t until, measurement *spent) {
 static const char *attempt(arena *memory, training *run, uint64_t log_every, measurement *spent,
                            outcome *result) {
     const problem *task = run->task;
-    const uint64_t rounds = run->steps.rounds;
+    const uint64_t rounds = run->plan->steps.rounds;
     run->alarm_loss = DIVERGED_ON_THE_WAY * task->untrained_loss;
     result->log_count = 0;
     while (run->round < rounds) {
@@ -71,7 +39,8 @@ static const char *attempt(arena *memory, training *run, uint64_t log_every, mea
         if (run->replicas->status != ECTL_OK)
             return run->replicas->error.message;
 
-        spent->scores = task->evaluate(task, run->replicas->x);
+        training_read(run, result->x);
+        spent->scores = task->evaluate(task, result->x, NULL);
         double limit = run->round < rounds ? DIVERGED_ON_THE_WAY : DIVERGED_AT_THE_END;
         if (!(spent->scores.train_loss <= limit * task->untrained_loss &&
               isfinite(spent->scores.objective + spent->scores.grad_norm)))
@@ -87,66 +56,76 @@ static const char *attempt(arena *memory, training *run, uint64_t log_every, mea
     return NULL;
 }
 
-static bool report_divergence(const training *run, const train_options *options,
-                              const outcome *result, const char *how, failure *why) {
+/* A step can undo what was learned without diverging, as when all of a layer's units die. */
+static bool has_relapsed(const training *run, double loss) {
+    const problem *task = run->task;
+    return has_learned_nothing(task, loss) &&
+           (run->lowest_loss < 0.8 * task->constant_loss || loss > 1.1 * task->untrained_loss);
+}
+
+static bool deserves_a_smaller_step(const training *run, bool diverged, const outcome *result) {
+    if (run->plan->options->step_rule != STEP_AUTO || run->round == 0)
+        return false;
+    return diverged ? result->restarts < MOST_RESTARTS
+                    : result->restarts < MOST_AFTER_RELAPSES &&
+                          has_relapsed(run, final_measurement(result)->scores.train_loss);
+}
+
+static bool is_random(const ectl_description *codec) {
+    ectl_constants constants = {0};
+    ectl_compressor_constants(codec->compressor, codec->dim, &constants, NULL);
+    return constants.random;
+}
+
+static bool report_divergence(const training *run, const char *how, failure *why) {
     const ectl_status status = run->replicas->status;
     if (status != ECTL_OK && status != ECTL_NOT_FINITE && status != ECTL_OVERFLOW)
         return library_ok(status, &run->replicas->error, why);
-    const ectl_description *codec = &result->codec;
-    const char *advice = options->step > 0
-                             ? "Lower --step, or give --step auto"
-                             : "Smaller steps diverged too; check the scale of the data";
+    const ectl_description *codec = &run->plan->codec;
+    const bool automatic = run->plan->options->step_rule == STEP_AUTO;
+    const char *advice = automatic ? "Smaller steps diverged too; check the scale of the data"
+                                   : "Lower --step, or give --step auto";
     if (run->round == 0)
         advice = "The first gradient is already too large; scale the features and labels down";
-    else if (codec->keeps_error && codec->keeps_estimator &&
-             codec->eta * codec->beta > 1.5 * codec->delta)
-        advice =
-            "Lower --eta or leave it out: with this compressor it is unstable at any step size";
-    else if (options->step == 0 && !codec->keeps_error && !codec->keeps_estimator &&
-             codec->delta < 1)
+    else if (codec->keeps_estimator && codec->delta > 0 && codec->parts == 1 &&
+             (codec->keeps_error || is_method(codec, "choco")) &&
+             codec->eta * codec->beta > (is_random(codec) ? 0.5 : 1.5) * codec->delta)
+        advice = "Lower --eta or --beta, or leave them out: with this compressor they can be "
+                 "unstable at any step size";
+    else if (automatic && !codec->keeps_error && !codec->keeps_estimator && codec->delta < 1)
         advice = "Compression without error control can diverge at any step size; give --method "
                  "econtrol";
     return GIVE_UP(why, "the run diverged in round %" PRIu64 " with step %.3g: %s. %s.", run->round,
-                   run->steps.size, how, advice);
+                   run->plan->steps.size, how, advice);
 }
 
 bool fit(arena *memory, const problem *task, const train_options *options, outcome *result,
          failure *why) {
     *result = (outcome){0};
-    ectl_settings codec = options->codec;
-    codec.dim = task->dim;
-    ectl_error error;
-    if (!library_ok(ectl_describe(&codec, &result->codec, &error), &error, why) ||
-        !check_memory(task, &result->codec, why))
+    if (!make_recipe(memory, task, options, &result->plan, why))
         return false;
-    const uint64_t rounds = rounds_of(task, options);
-    result->steps = options->step > 0
-                        ? (schedule){options->step, rounds, false}
-                        : automatic_schedule(task->survey(task), &result->codec, rounds);
-    if (!(result->steps.size > 0))
-        return REFUSE(why, "the features are too large for fp32 arithmetic; scale them down");
+    result->x = NEW(memory, float, task->dim);
+    schedule *steps = &result->plan.steps;
+    const uint64_t rounds = steps->rounds;
     uint64_t log_every =
         options->log_every ? options->log_every : (rounds - 1) / DEFAULT_LOG_ROWS + 1;
 
     measurement spent = {0};
-    for (;; result->restarts++, result->steps.size /= RESTART_SHRINK) {
+    for (;; result->restarts++, steps->size /= RESTART_SHRINK) {
         progress bar = progress_open();
         training run;
-        bool fitted = training_open(&run, task, codec, options->threads, result->steps, &bar, why);
+        bool fitted = training_open(&run, &result->plan, &bar, why);
         const char *how =
             fitted ? attempt(memory, &run, options->out ? log_every : rounds, &spent, result)
                    : NULL;
         progress_close(&bar);
-        bool again = how && options->step == 0 && run.round > 0 && result->restarts < MOST_RESTARTS;
+        const bool again = deserves_a_smaller_step(&run, how, result);
         if (again)
             fprintf(stderr,
                     "The step %.3g proved too large; starting again with a quarter of it.\n",
-                    run.steps.size);
+                    steps->size);
         else if (how)
-            fitted = report_divergence(&run, options, result, how, why);
-        else if (fitted)
-            result->x =
-                memcpy(NEW(memory, float, task->dim), run.replicas->x, task->dim * sizeof(float));
+            fitted = report_divergence(&run, how, why);
         training_close(&run);
         if (!again)
             return fitted;

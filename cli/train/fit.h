@@ -1,9 +1,8 @@
-/* A whole run: its length, its step size, its measurements, and the watch for divergence. */
+/* A whole run: its measurements, and the watch for divergence. */
 #ifndef CLI_TRAIN_FIT_H
 #define CLI_TRAIN_FIT_H
 
-#include "report/progress.h"
-#include "train/step.h"
+#include "train/recipe.h"
 
 typedef struct {
     uint64_t rounds;
@@ -15,8 +14,7 @@ typedef struct {
 } measurement;
 
 typedef struct {
-    ectl_description codec;
-    schedule steps;
+    recipe plan;       /* with the step that held */
     unsigned restarts; /* with a smaller step; their bytes and time are counted */
     measurement *log;  /* the last is the final one; there are more only with --out */
     size_t log_count;

@@ -5,87 +5,70 @@
 
 static const double LOSS_MEMORY = 20; /* rounds */
 
-/*
- * A small model costs more to pass between cores than to work out again, so then each worker has
- * its own server, as each machine would. They all take the same steps.
- */
-enum { LARGEST_REPLICATED = 1 << 17 };
-
-static ectl_status open_replica(training *run, const ectl_settings *codec, replica *opened,
-                                ectl_error *error) {
-    const problem *task = run->task;
-    opened->messages = NEW(&run->memory, ectl_bytes, task->clients);
-    opened->direction = NEW(&run->memory, float, task->dim);
-    opened->x = NEW(&run->memory, float, task->dim);
-    task->start(task, opened->x);
-    ectl_status status = ectl_server_create(codec, (uint32_t)task->clients, &opened->server, error);
-    return status == ECTL_OK ? ectl_server_set_weights(opened->server, task->weights, error)
-                             : status;
-}
-
-bool training_open(training *run, const problem *task, ectl_settings codec, size_t threads,
-                   schedule steps, progress *bar, failure *why) {
-    *run = (training){.task = task,
-                      .steps = steps,
-                      .bar = bar,
-                      .alarm_loss = INFINITY,
-                      .workers = smaller(threads, task->clients)};
-    run->replica_count = task->dim <= LARGEST_REPLICATED ? run->workers : 1;
-    run->replicas = NEW(&run->memory, replica, run->replica_count);
-    run->clients = NEW(&run->memory, participant, task->clients);
-    run->gradients = NEW(&run->memory, float *, run->workers);
-    for (size_t i = 0; i < run->workers; i++)
-        run->gradients[i] = NEW(&run->memory, float, task->dim);
-
-    ectl_status status = ECTL_OK;
-    ectl_error error;
-    codec.threads = (unsigned)(threads / run->replica_count);
-    for (size_t i = 0; status == ECTL_OK && i < run->replica_count; i++)
-        status = open_replica(run, &codec, &run->replicas[i], &error);
-    codec.threads = (unsigned)(threads / run->workers);
-    for (uint32_t i = 0; status == ECTL_OK && i < task->clients; i++)
-        status = ectl_client_create(&codec, i, &run->clients[i].codec, &error);
-    return library_ok(status, &error, why);
-}
-
-void training_close(training *run) {
-    for (size_t i = 0; run->clients && i < run->task->clients; i++) {
-        ectl_client_destroy(run->clients[i].codec);
-        arena_release(&run->clients[i].memory);
-    }
-    for (size_t i = 0; i < run->replica_count; i++)
-        ectl_server_destroy(run->replicas[i].server);
-    arena_release(&run->memory);
-    *run = (training){0};
-}
-
-static void take_turn(const training *run, turn now, const float *x) {
-    participant *client = &run->clients[now.client];
-    float *g = run->gradients[now.worker];
-    client->loss = run->task->gradient(run->task, now, x, g);
+static void send(participant *client, const float *vector, size_t dim) {
     size_t bound = ectl_client_message_bound(client->codec);
     GROW(&client->memory, client->message, bound);
-    client->status =
-        ectl_client_encode(client->codec, &(ectl_input){.data = g, .length = run->task->dim}, 1,
-                           client->message, bound, &client->size, &client->error);
+    client->status = ectl_client_encode(client->codec, &(ectl_input){.data = vector, .length = dim},
+                                        1, client->message, bound, &client->size, &client->error);
 }
 
-static void serve(const training *run, replica *own, uint64_t round) {
+static void take_turn(const training *run, turn now, const float *shared_x) {
+    participant *client = &run->clients[now.client];
+    const workbench *bench = &run->benches[now.worker];
+    float *g = bench->gradient;
+    const float *x = run->mixing.known ? client->own.x : shared_x;
+    client->loss = estimate_gradient(&run->source, &bench->estimator, now, x, g);
+    if (!run->mixing.known) {
+        send(client, g, run->task->dim);
+        return;
+    }
+    learner_step(&client->own, run->plan->options->optimizer, step_at(&run->plan->steps, now.round),
+                 g);
+    send(client, x, run->task->dim);
+    ectl_client_read(client->codec, NULL, known_of(&run->mixing, now.client));
+}
+
+static bool has_sent(const participant *client, replica *own) {
+    own->status = client->status;
+    if (client->status != ECTL_OK)
+        own->error = client->error;
+    return client->status == ECTL_OK;
+}
+
+/* Leaves the direction as the clients would receive it. */
+static bool gather(const training *run, replica *own) {
     const problem *task = run->task;
     for (size_t i = 0; i < task->clients; i++) {
-        const participant *client = &run->clients[i];
-        if (client->status != ECTL_OK) {
-            own->status = client->status;
-            own->error = client->error;
-            return;
-        }
-        own->messages[i] = (ectl_bytes){client->message, client->size};
+        if (!has_sent(&run->clients[i], own))
+            return false;
+        own->messages[i] = (ectl_bytes){run->clients[i].message, run->clients[i].size};
     }
+    if (run->mixing.graph == RING)
+        return true;
     own->status =
         ectl_server_aggregate(own->server, own->messages, task->clients,
                               &(ectl_output){own->direction, task->dim, ECTL_FP32}, 1, &own->error);
-    if (own->status == ECTL_OK)
-        add_multiple(own->x, (float)-step_at(&run->steps, round), own->direction, task->dim);
+    if (own->status != ECTL_OK || !own->downlink.codec)
+        return own->status == ECTL_OK;
+    send(&own->downlink, own->direction, task->dim);
+    if (has_sent(&own->downlink, own))
+        own->status = ectl_message_decode(own->downlink.message, own->downlink.size, 0, task->dim,
+                                          own->direction, &own->error);
+    return own->status == ECTL_OK;
+}
+
+static void count_bytes(training *run) {
+    const size_t clients = run->task->clients;
+    const participant *downlink = &run->replicas->downlink;
+    uint64_t sent = 0;
+    for (size_t i = 0; i < clients; i++)
+        sent += run->clients[i].size;
+    run->bytes_up += sent;
+    if (run->mixing.known)
+        run->bytes_down += sent * gossip_neighbours(&run->mixing);
+    else
+        run->bytes_down +=
+            clients * (downlink->codec ? downlink->size : run->task->dim * sizeof(float));
 }
 
 static void keep_accounts(training *run) {
@@ -93,37 +76,93 @@ static void keep_accounts(training *run) {
         run->pause_at = run->round;
         return;
     }
+    count_bytes(run);
     double loss = 0;
-    for (size_t i = 0; i < run->task->clients; i++) {
-        run->bytes_up += run->clients[i].size;
+    for (size_t i = 0; i < run->task->clients; i++)
         loss += run->task->weights[i] * run->clients[i].loss;
-    }
     run->round++;
     run->recent_loss += (loss - run->recent_loss) / fmin((double)run->round, LOSS_MEMORY);
+    if ((double)run->round >= LOSS_MEMORY)
+        run->lowest_loss = fmin(run->lowest_loss, run->recent_loss);
     if (!(run->recent_loss <= run->alarm_loss))
         run->pause_at = run->round;
-    progress_show(run->bar, run->round, run->steps.rounds, run->recent_loss);
+    progress_show(run->bar, run->round, run->plan->steps.rounds, run->recent_loss);
+}
+
+static void read_last(const training *run, float *x) {
+    const problem *task = run->task;
+    if (!run->mixing.known) {
+        memcpy(x, run->replicas->model.x, task->dim * sizeof *x);
+        return;
+    }
+    memset(x, 0, task->dim * sizeof *x);
+    for (size_t i = 0; i < task->clients; i++)
+        add_multiple(x, (float)task->weights[i], run->clients[i].own.x, task->dim);
+}
+
+/* As in the theorems, the mean is over the points at which gradients are taken, after a warm-up. */
+static void add_to_mean(training *run, const worker *self) {
+    if (run->mean.kind == ECTL_LAST_ITERATE || run->round < run->plan->codec.warmup)
+        return;
+    if (self->number == 0) {
+        read_last(run, run->benches->gradient);
+        average_add(&run->mean, run->benches->gradient);
+    }
+    if (run->mixing.known)
+        workers_meet(self);
+}
+
+static void mix(const training *run, const worker *self, size_t first, size_t end) {
+    const replica *own = &run->replicas[self->number % run->replica_count];
+    for (size_t client = first; client < end && own->status == ECTL_OK; client++)
+        gossip_mix(&run->mixing, client, own->direction, run->clients[client].own.x);
+    workers_meet(self);
 }
 
 static void work(void *context, const worker *self) {
     training *run = context;
     const size_t first = run->task->clients * self->number / self->count;
     const size_t end = run->task->clients * (self->number + 1) / self->count;
-    const float *x = run->replicas[self->number % run->replica_count].x;
+    const float *x = run->replicas[self->number % run->replica_count].model.x;
     while (run->round < run->pause_at) {
         const uint64_t round = run->round;
+        add_to_mean(run, self);
         for (size_t client = first; client < end; client++)
             take_turn(run, (turn){round, client, self->number}, x);
         workers_meet(self);
-        for (size_t i = self->number; i < run->replica_count; i += self->count)
-            serve(run, &run->replicas[i], round);
+        for (replica *own = run->replicas + self->number; own < run->replicas + run->replica_count;
+             own += self->count)
+            if (gather(run, own) && !run->mixing.known)
+                learner_step(&own->model, run->plan->options->optimizer,
+                             step_at(&run->plan->steps, round), own->direction);
         if (self->number == 0)
             keep_accounts(run);
         workers_meet(self);
+        if (run->mixing.known)
+            mix(run, self, first, end);
     }
+}
+
+/* EC-Ideal's h is the first vector that a client sends. No step goes with it. */
+static bool send_gradients_at_optimum(training *run) {
+    const problem *task = run->task;
+    for (size_t i = 0; i < task->clients; i++) {
+        task->exact_gradient(task, i, run->plan->optimum, run->benches->gradient);
+        send(&run->clients[i], run->benches->gradient, task->dim);
+        run->bytes_up += run->clients[i].size;
+    }
+    for (size_t i = 0; i < run->replica_count; i++)
+        gather(run, &run->replicas[i]);
+    return run->replicas->status == ECTL_OK;
 }
 
 void training_run_until(training *run, uint64_t rounds) {
     run->pause_at = rounds;
-    run_workers(run->workers, work, run);
+    if (run->round > 0 || !run->plan->optimum || send_gradients_at_optimum(run))
+        run_workers(run->workers, work, run);
+}
+
+void training_read(const training *run, float *x) {
+    read_last(run, x);
+    average_read(&run->mean, x);
 }

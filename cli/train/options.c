@@ -12,7 +12,10 @@ enum {
     HOLDOUT,
     MODEL,
     TASK,
+    NO_INTERCEPT,
+    INIT,
     L2,
+    NONCONVEX,
     CLIENTS,
     SPLIT,
     WEIGHTING,
@@ -20,10 +23,22 @@ enum {
     COMPRESSOR,
     ETA,
     BETA,
+    START,
+    WARMUP,
+    REPEATS,
+    TOPOLOGY,
+    ESTIMATOR,
     STEP,
+    REGIME,
+    SCHEDULE,
+    RAMP,
+    MOMENTUM,
+    WEIGHT_DECAY,
+    ITERATE,
     BATCH,
     EPOCHS,
     ROUNDS,
+    TARGET,
     SEED,
     THREADS,
     CONFIG,
@@ -35,7 +50,10 @@ enum {
     OPTIONS
 };
 
-static const uint64_t MOST_ROUNDS = UINT64_C(1) << 40;
+const char *const regime_names[REGIMES] = {"nonconvex", "convex", "pl", "strongly-convex"};
+const char *const iterate_names[ITERATES] = {"last", "best", "random", "mean", "weighted"};
+
+#define TRAINING .only_in = "train"
 
 static const option train_flags[OPTIONS] = {
     [DATA] = {FLAG("data", "DATA", NULL)},
@@ -43,29 +61,51 @@ static const option train_flags[OPTIONS] = {
     [HOLDOUT] = {FLAG("holdout", "10%", "or: rows to set aside for that"), .rival = "test"},
     [MODEL] = {FLAG("model", "NAME", "linear, logistic, mlp:64 or mlp:128,32 (by the labels)")},
     [TASK] = {FLAG("task", "NAME", "of an MLP: regression or classification (by the labels)")},
+    [NO_INTERCEPT] = {FLAG("no-intercept", NULL, "for a linear or logistic model")},
+    [INIT] = {FLAG("init", "RULE", "usual, or normal: every parameter from N(0, 1) (usual)")},
     [L2] = {FLAG("l2", "X", "adds X/2 |w|^2 to the loss, intercepts left out (0)")},
+    [NONCONVEX] = {FLAG("nonconvex", "X", "adds X w^2 / (1 + w^2) for each weight w (0)")},
     [CLIENTS] = {FLAG("clients", "N", "how many share the data (4)")},
     [SPLIT] = {FLAG("split", "RULE", "iid, label:0.5 or dirichlet:0.1 (iid)")},
     [WEIGHTING] = {FLAG("weighting", "RULE", "of the clients: rows or equal (rows)")},
     [METHOD] = {FLAG("method", "NAME", "see below (auto)")},
     [COMPRESSOR] = {FLAG("compressor", "SPEC", "see below (auto)")},
-    [ETA] = {FLAG("eta", "X", "how much of the error is fed back, 0 to 1 (the method's)")},
+    [ETA] = {FLAG("eta", "X", "the weight of the error, or see the method; 0 to 1 (the method's)")},
     [BETA] = {FLAG("beta", "X", "how fast the estimator follows, 0 to 1 (the method's)")},
-    [STEP] = {FLAG("step", "auto|X", "the step size; auto works it out from the data (auto)")},
+    [START] = {FLAG("start", "AT", "where the estimator starts: zero or gradient (the method's)")},
+    [WARMUP] = {FLAG("warmup", "N", "ec-approximate's rounds of ef21 (a tenth of the run)")},
+    [REPEATS] = {FLAG("repeats", "N", "neolithic's batches and compressions in a round (4)")},
+    [TOPOLOGY] = {FLAG("topology", "GRAPH", "choco's: complete or ring (complete)"), TRAINING},
+    [ESTIMATOR] = {FLAG("estimator", "SPEC", "in place of the batch's gradient; see below")},
+    [STEP] = {FLAG("step", "auto|theory|X",
+                   "the step size: from trials, a theorem, or given (auto)")},
+    [REGIME] = {FLAG("regime", "NAME", "of the theorem: nonconvex, convex, pl or strongly-convex")},
+    [SCHEDULE] = {FLAG(
+                      "schedule", "NAME",
+                      "constant, taper, cosine, linear, inverse:N, inverse-sqrt:N or drop:50%,75%"),
+                  TRAINING},
+    [RAMP] = {FLAG("ramp", "N", "rounds in which the step first rises from 0 (0)"), TRAINING},
+    [MOMENTUM] = {FLAG("momentum", "X", "on the server, as in torch.optim.SGD (0)"), TRAINING},
+    [WEIGHT_DECAY] = {FLAG("weight-decay", "X", "likewise, on every parameter (0)"), TRAINING},
+    [ITERATE] = {FLAG("iterate", "WHICH",
+                      "the model to give: last, mean, weighted or random (last)"),
+                 TRAINING},
     [BATCH] = {FLAG("batch", "N|full", "rows per client and round (32)")},
     [EPOCHS] = {FLAG("epochs", "N", "passes over the data (10, and at least 2000 rounds)"),
                 .rival = "rounds"},
     [ROUNDS] = {FLAG("rounds", "N", "or: rounds of messages"), .rival = "epochs"},
-    [SEED] = {FLAG("seed", "N", "for the split, the batches and the first weights (0)")},
+    [TARGET] = {FLAG("target", "X", "or: the error to reach, or its share of the first (1%)"),
+                .only_in = "plan"},
+    [SEED] = {FLAG("seed", "N", "for everything that is random (0)")},
     [THREADS] = {FLAG("threads", "N", "never changes the result (all CPUs)"), .for_one_call = true},
     [CONFIG] = {FLAG("config", "FILE", "lines of 'name = value'; flags win over them"),
                 .for_one_call = true},
-    [OUT] = {FLAG("out", "DIR", "saves model.safetensors, metrics.csv and config.ini"),
+    [OUT] = {FLAG("out", "DIR", "saves model.safetensors, metrics.csv and config.ini"), TRAINING,
              .for_one_call = true},
-    [OVERWRITE] = {FLAG("overwrite", NULL, "lets --out replace an earlier run"),
+    [OVERWRITE] = {FLAG("overwrite", NULL, "lets --out replace an earlier run"), TRAINING,
                    .for_one_call = true},
-    [LOG_EVERY] = {FLAG("log-every", "N",
-                        "rounds between rows of metrics.csv (a 20th of the run)")},
+    [LOG_EVERY] = {FLAG("log-every", "N", "rounds between rows of metrics.csv (a 20th of the run)"),
+                   TRAINING},
     [JSON] = {FLAG("json", NULL, "prints the summary as one JSON object"), .for_one_call = true},
     [HELP] = {FLAG("help", NULL, "prints this"), .for_one_call = true},
 };
@@ -114,13 +154,51 @@ static bool parse_task(const char *text, model_choice *model, failure *why) {
     return true;
 }
 
-static bool parse_words(const char *const *values, train_options *options, failure *why) {
-    options->equal_weights = is(values[WEIGHTING], "equal");
-    if (values[WEIGHTING] && !options->equal_weights && !is(values[WEIGHTING], "rows"))
-        return REFUSE(why, "--weighting takes rows or equal, not '%s'", values[WEIGHTING]);
-    if (values[STEP] && !is(values[STEP], "auto") &&
-        !parse_real(values[STEP], FLT_MIN, FLT_MAX, &options->step))
-        return REFUSE(why, "--step takes auto or a positive number, not '%s'", values[STEP]);
+#define CHOOSE(index, words, place)                                                                \
+    argument_choice(given, index, words, COUNT_OF(words), place, why)
+
+static bool parse_choices(const arguments *given, train_options *options, failure *why) {
+    static const char *const weightings[] = {"rows", "equal"};
+    static const char *const inits[] = {"usual", "normal"};
+    static const char *const starts[] = {NULL, "zero", "gradient"};
+    static const char *const graphs[] = {"complete", "ring"};
+    const char *iterates[ITERATES];
+    memcpy(iterates, iterate_names, sizeof iterates);
+    iterates[ECTL_BEST_ITERATE] = NULL; /* it is the best in expectation, which no run can know */
+    size_t places[OPTIONS] = {[REGIME] = REGIMES};
+    if (!CHOOSE(WEIGHTING, weightings, &places[WEIGHTING]) || !CHOOSE(INIT, inits, &places[INIT]) ||
+        !CHOOSE(START, starts, &places[START]) || !CHOOSE(TOPOLOGY, graphs, &places[TOPOLOGY]) ||
+        !CHOOSE(ITERATE, iterates, &places[ITERATE]) ||
+        !CHOOSE(REGIME, regime_names, &places[REGIME]))
+        return false;
+    options->equal_weights = places[WEIGHTING];
+    options->model.normal_start = places[INIT];
+    options->codec.start = places[START];
+    options->graph = places[TOPOLOGY];
+    options->iterate = places[ITERATE];
+    options->regime = places[REGIME];
+    return true;
+}
+
+static bool parse_step(const arguments *given, train_options *options, failure *why) {
+    const char *text = given->values[STEP];
+    options->step_rule = !text || is(text, "auto") ? STEP_AUTO
+                         : is(text, "theory")      ? STEP_THEORY
+                                                   : STEP_GIVEN;
+    if (options->step_rule == STEP_GIVEN &&
+        !parse_real(text, FLT_MIN, FLT_MAX, &options->steps.size))
+        return REFUSE(why, "--step takes auto, theory or a positive number, not '%s'", text);
+    options->steps.shape = options->step_rule == STEP_AUTO ? TAPER : CONSTANT;
+    return !given->values[SCHEDULE] ||
+           parse_schedule(given->memory, given->values[SCHEDULE], &options->steps, why);
+}
+
+static bool parse_words(const arguments *given, train_options *options, failure *why) {
+    const char *const *values = given->values;
+    ectl_estimator *estimator = values[ESTIMATOR] ? NEW(given->memory, ectl_estimator, 1) : NULL;
+    options->estimator = estimator;
+    if (estimator && !parse_estimator(given->memory, values[ESTIMATOR], estimator, why))
+        return false;
     if (is(values[BATCH], "full"))
         options->batch = MAX_ROWS;
     else if (values[BATCH] && !parse_whole(values[BATCH], 1, MAX_ROWS, &options->batch))
@@ -133,7 +211,17 @@ static bool parse_words(const char *const *values, train_options *options, failu
 }
 
 static bool parse_numbers(const arguments *given, train_options *options, failure *why) {
-    return argument_real(given, L2, 0, FLT_MAX, &options->l2, why) &&
+    uint64_t repeats = 0;
+    if (!argument_whole(given, REPEATS, 1, ECTL_MAX_REPEATS, &repeats, why))
+        return false;
+    options->codec.repeats = (uint32_t)repeats;
+    return argument_real(given, NONCONVEX, 0, FLT_MAX, &options->bounded_penalty, why) &&
+           argument_real(given, MOMENTUM, 0, 0.9999, &options->optimizer.momentum, why) &&
+           argument_real(given, WEIGHT_DECAY, 0, FLT_MAX, &options->optimizer.weight_decay, why) &&
+           argument_real(given, TARGET, 1e-100, 1e100, &options->target, why) &&
+           argument_whole(given, WARMUP, 1, MOST_ROUNDS, &options->codec.warmup, why) &&
+           argument_whole(given, RAMP, 0, MOST_ROUNDS, &options->steps.ramp, why) &&
+           argument_real(given, L2, 0, FLT_MAX, &options->l2, why) &&
            argument_real(given, ETA, 0, 1, &options->codec.eta, why) &&
            argument_real(given, BETA, 0, 1, &options->codec.beta, why) &&
            argument_whole(given, CLIENTS, 1, ECTL_MAX_CLIENTS, &options->clients, why) &&
@@ -151,9 +239,25 @@ static bool check_codec(ectl_settings codec, failure *why) {
     return library_ok(ectl_describe(&codec, &(ectl_description){0}, &error), &error, why);
 }
 
+/* An option that would do nothing is more likely a slip than a wish. */
+static bool check_together(const arguments *given, const train_options *options, failure *why) {
+    const char *const *values = given->values;
+    if (values[TOPOLOGY] && !is(values[METHOD], "choco"))
+        return REFUSE(why, "--topology is for --method choco");
+    if (values[BATCH] && is_kind(options->estimator, ECTL_SAMPLING))
+        return REFUSE(why, "give --batch or --estimator sampling, not both");
+    if (options->model.no_intercept && options->model.hidden > 0)
+        return REFUSE(why, "--no-intercept is for linear and logistic models");
+    if (is(given->command, "plan"))
+        return !values[TARGET] || (!values[ROUNDS] && !values[EPOCHS]) ||
+               REFUSE(why, "give --target or the length of the run, not both");
+    return !values[REGIME] || options->step_rule == STEP_THEORY ||
+           REFUSE(why, "--regime is for --step theory");
+}
+
 bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
                          train_options *options, failure *why) {
-    *given = (arguments){train_flags, OPTIONS, NULL, memory};
+    *given = (arguments){.options = train_flags, .count = OPTIONS, .memory = memory};
     if (!arguments_parse(given, argc, argv, why))
         return false;
     const char *const *values = given->values;
@@ -161,6 +265,9 @@ bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
         .data = values[DATA],
         .test = values[TEST],
         .codec = ectl_default_settings(),
+        .model.no_intercept = values[NO_INTERCEPT],
+        .target = 0.01,
+        .target_is_share = !values[TARGET] || strchr(values[TARGET], '%'),
         .batch = 32,
         .threads = smaller(usable_cpus(), MAX_WORKERS),
         .out = values[OUT],
@@ -172,15 +279,18 @@ bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
         return true;
     options->codec.method = values[METHOD];
     options->codec.compressor = values[COMPRESSOR];
-    const size_t about_rows[] = {TEST, HOLDOUT, MODEL, TASK, L2, SPLIT, BATCH, EPOCHS};
+    const size_t about_rows[] = {TEST, HOLDOUT,   MODEL, TASK,  NO_INTERCEPT, INIT,
+                                 L2,   NONCONVEX, SPLIT, BATCH, EPOCHS};
     for (size_t i = 0; i < COUNT_OF(about_rows); i++)
         if (values[about_rows[i]])
             options->option_about_rows = train_flags[about_rows[i]].name;
     if (!options->data)
-        return REFUSE(why, "name the data to train on; see econtrol train --help");
+        return REFUSE(why, "name the data to train on; see econtrol %s --help", argv[0]);
     return parse_model(memory, values[MODEL], &options->model, why) &&
-           parse_task(values[TASK], &options->model, why) && parse_words(values, options, why) &&
-           parse_numbers(given, options, why) && check_codec(options->codec, why);
+           parse_task(values[TASK], &options->model, why) && parse_choices(given, options, why) &&
+           parse_step(given, options, why) && parse_words(given, options, why) &&
+           parse_numbers(given, options, why) && check_together(given, options, why) &&
+           check_codec(options->codec, why);
 }
 
 static const char *absolute(arena *memory, const char *path) {
@@ -204,5 +314,5 @@ const char *train_config(const arguments *given, const train_options *options,
     values[CLIENTS] = arena_format(memory, "%" PRIu64, options->clients);
     if (!values[EPOCHS])
         values[ROUNDS] = arena_format(memory, "%" PRIu64, rounds);
-    return arguments_as_config(&(arguments){train_flags, OPTIONS, values, memory});
+    return arguments_as_config(&(arguments){train_flags, OPTIONS, values, memory, given->command});
 }

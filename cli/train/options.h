@@ -1,29 +1,52 @@
-/* The options of `econtrol train`, checked and typed. */
+/* The options of `econtrol train` and `econtrol plan`, checked and typed. */
 #ifndef CLI_TRAIN_OPTIONS_H
 #define CLI_TRAIN_OPTIONS_H
 
 #include "base/arguments.h"
 #include "data/split.h"
 #include "model/network.h"
+#include "theory/estimator_spec.h"
+#include "train/optimizer.h"
+#include "train/schedule.h"
+
+#define MOST_ROUNDS (UINT64_C(1) << 40)
+
+enum { REGIMES = ECTL_STRONGLY_CONVEX + 1, ITERATES = ECTL_WEIGHTED_ITERATE + 1 };
+
+extern const char *const regime_names[REGIMES];
+extern const char *const iterate_names[ITERATES];
+
+typedef enum { COMPLETE, RING } topology;
 
 typedef struct {
     enum { TASK_BY_LABELS, TASK_REGRESSION, TASK_CLASSIFICATION } task;
     size_t widths[MAX_LAYERS - 1];
     size_t hidden;
+    bool no_intercept;
+    bool normal_start;
 } model_choice;
 
-/* A count or a step of 0 is one that the command chooses. */
+/* A count of 0 is one that the command chooses. */
 typedef struct {
     const char *data;
     const char *test;
     double holdout;
     model_choice model;
     double l2;
+    double bounded_penalty;
     uint64_t clients;
     split_rule split;
     bool equal_weights;
     ectl_settings codec;
-    double step;
+    topology graph;
+    const ectl_estimator *estimator; /* or NULL */
+    enum { STEP_AUTO, STEP_THEORY, STEP_GIVEN } step_rule;
+    schedule steps; /* without the rounds */
+    optimizer_rule optimizer;
+    ectl_iterate iterate;
+    size_t regime; /* REGIMES: any */
+    double target;
+    bool target_is_share; /* of the error at the start */
     uint64_t batch;
     uint64_t epochs;
     uint64_t rounds;

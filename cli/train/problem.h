@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "theory/findings.h"
 #include "train/options.h"
 
 /* NaN where one does not apply. */
@@ -32,6 +33,11 @@ typedef struct {
     size_t worker;
 } turn;
 
+typedef struct {
+    double loss;
+    double objective; /* of which `gradient` gives the gradient */
+} sample;
+
 /* How an array of parameters becomes the array that is saved. */
 typedef struct {
     bool transposed;
@@ -53,17 +59,32 @@ struct problem {
     const char *model;       /* as --model takes it; NULL without rows */
     const char *classes;     /* as a JSON list; NULL for regression */
     const char *description;
+    const float *optimum; /* NULL if there is no closed form */
+    double noise;         /* the variance of a client's gradient; NaN if it must be measured */
 
     void (*start)(const problem *self, float *x);
     /* Returns the loss of the batch. Workers may call it at once for different clients. */
     double (*gradient)(const problem *self, turn now, const float *x, float *g);
-    metrics (*evaluate)(const problem *self, const float *x);
+    sample (*value)(const problem *self, turn now, const float *x);
+
+    /* The rest serve one caller at a time. If asked for the gradient, `evaluate` skips the test. */
+    void (*exact_gradient)(const problem *self, size_t client, const float *x, float *g);
+    metrics (*evaluate)(const problem *self, const float *x, float *gradient);
     landscape (*survey)(const problem *self);
+    /* Finds L, the clients' L_i and mu where the model's form gives them. */
+    bool (*know_curvature)(const problem *self, findings *found);
 };
 
-/* Both settle `options->clients`. */
+/* The first is whichever of the others the data calls for. They settle `options->clients`. */
+bool open_problem(arena *memory, train_options *options, const problem **opened, failure *why);
 bool open_supervised(arena *memory, train_options *options, const problem **opened, failure *why);
 bool open_synthetic(arena *memory, train_options *options, const problem **opened, failure *why);
+
+static inline bool has_learned_nothing(const problem *task, double loss) {
+    return loss > 0.98 * task->constant_loss && task->constant_loss > 0;
+}
+
+void announce_problem(const char *doing, const problem *task);
 
 enum { DEFAULT_CLIENTS = 4 };
 

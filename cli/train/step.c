@@ -1,19 +1,53 @@
 #include "train/step.h"
 
+#include "train/recipe.h"
+
+/* What the compressor, as the method scales it, does to a usual vector. */
+typedef struct {
+    double gain;   /* the share that gets through in a round */
+    double spread; /* the variance that it adds, if no error control takes that back */
+    bool blind;    /* it holds entries back whatever their size */
+} passage;
+
+static passage passage_of(const ectl_description *codec) {
+    ectl_constants of = {0};
+    ectl_compressor_constants(codec->compressor, codec->dim, &of, NULL);
+    if (of.unbiased)
+        return (passage){codec->scale, codec->scale == 1 ? of.omega : 0, true};
+    const double enlarges = !of.random && of.relative_error >= 1 ? sqrt(of.abc.B) : 1;
+    return (passage){codec->scale * codec->density * enlarges, 0, of.random};
+}
+
+/* What a method adds to the compressor's delay. Gossip's is in the clients' differences alone. */
+static double lag_of(const ectl_description *codec, double delay) {
+    const double of_gossip = 0.2; /* found by trial */
+    if (is_method(codec, "choco"))
+        return of_gossip * (1 / codec->eta - 1);
+    if (codec->running_means == 0)
+        return 0;
+    return fmin(1 / codec->eta - 1, codec->running_means == 1 ? delay : INFINITY);
+}
+
 /*
- * Plain SGD is stable below 2 / curvature. A compressor holds an entry back for about 1 / density
+ * Plain SGD is stable below 2 / curvature. A compressor holds an entry back for about 1 / gain
  * rounds: in that time the entry must not overshoot on its own account, and an estimator repeats
  * the noise that it last saw.
  */
-schedule automatic_schedule(landscape terrain, const ectl_description *codec, uint64_t rounds) {
-    double delay = 1 / codec->density - 1;
-    double repeats = 1 + (codec->keeps_estimator ? delay : 0);
+double automatic_step(const problem *task, const train_options *options,
+                      const ectl_description *codec) {
+    const landscape terrain = task->survey(task);
+    const passage through = passage_of(codec);
+    const double delay = fmax(1 / through.gain - 1, 0);
+    const double repeats = 1 + (codec->keeps_estimator ? delay : 0);
     double curvature = terrain.curvature + repeats * terrain.noise_curvature;
-    double size = 1 / fmax(curvature, 1.5 * delay * terrain.entry_curvature);
-    return (schedule){isfinite(curvature) ? size : 0, rounds, true};
-}
+    curvature *= fmax(through.gain, 1) * (1 + 2 * through.spread / (double)task->clients);
 
-double step_at(const schedule *steps, uint64_t round) {
-    double left = (double)(steps->rounds - round) / (double)steps->rounds;
-    return steps->tapers && left < 0.5 ? steps->size * pow(sin(M_PI * left), 2) : steps->size;
+    /* Delays in a row turn into oscillation, in every direction. */
+    const double delays = (through.blind ? delay : 0) + lag_of(codec, delay);
+    curvature = fmax(curvature, delays * terrain.curvature);
+    double size = 1 / fmax(curvature, 1.5 * delay * terrain.entry_curvature);
+    if (is_kind(options->estimator, ECTL_SMOOTHING))
+        size /= (double)task->dim + 2;
+    size = (1 - options->optimizer.momentum) / (1 / size + options->optimizer.weight_decay);
+    return isfinite(curvature) ? size : 0;
 }

@@ -56,6 +56,13 @@ static bool hold_out(supervised *self, double share, failure *why) {
     return true;
 }
 
+static double expected_rows(const ectl_estimator *sampling, row_list rows) {
+    double expected = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        expected += probability_of(sampling, rows.rows[i]);
+    return expected;
+}
+
 static bool deal_shards(arena *memory, supervised *self, train_options *options, size_t classes,
                         failure *why) {
     const size_t rows = self->train_rows.count;
@@ -72,17 +79,21 @@ static bool deal_shards(arena *memory, supervised *self, train_options *options,
 
     self->shards = NEW(memory, shard, clients);
     double *weights = NEW(memory, double, clients);
-    size_t rows_per_round = 0;
+    double rows_per_round = 0;
+    self->base.noise = 0;
     for (size_t i = 0; i < clients; i++) {
         size_t size = lists[i].count;
-        self->shards[i] =
-            (shard){lists[i], NEW(memory, uint32_t, size), 0, smaller(options->batch, size)};
+        const double batch = self->sampling ? expected_rows(self->sampling, lists[i])
+                                            : (double)smaller(options->batch, size);
+        self->shards[i] = (shard){lists[i], NEW(memory, uint32_t, size), 0, (size_t)ceil(batch)};
+        if (batch < (double)size)
+            self->base.noise = NAN;
         weights[i] = options->equal_weights ? 1 / (double)clients : (double)size / (double)rows;
-        rows_per_round += self->shards[i].batch;
+        rows_per_round += batch;
     }
     self->base.clients = clients;
     self->base.weights = weights;
-    self->base.rounds_per_epoch = (double)rows / (double)rows_per_round;
+    self->base.rounds_per_epoch = (double)rows / rows_per_round;
     return true;
 }
 
@@ -105,7 +116,7 @@ static void name_arrays(arena *memory, supervised *self) {
     self->base.dim = self->net.dim;
     self->base.arrays = arrays;
     self->base.forms = forms;
-    self->base.array_count = 2 * depth;
+    self->base.array_count = 2 * depth - !self->net.layers->has_biases;
 }
 
 static const char *list_classes(arena *memory, class_list classes) {
@@ -167,7 +178,7 @@ static void suit_labels(arena *memory, supervised *self, size_t classes, bool au
     const double mean = label_moment(self, 0, 1);
     const double variance = label_moment(self, mean, 2);
     /* A linear model with a given step starts at 0, as in the textbooks. */
-    if (self->net.depth > 1 || automatic_step)
+    if (self->net.depth > 1 || (automatic_step && self->net.layers->has_biases))
         network_suit_labels(&self->net, mean, sqrt(variance));
     self->base.untrained_loss =
         label_moment(self, self->net.intercept, 2) / 2 + 1e-12 * mean * mean + DBL_MIN;
@@ -176,16 +187,36 @@ static void suit_labels(arena *memory, supervised *self, size_t classes, bool au
 
 static void start(const problem *base, float *x) {
     const supervised *self = (const supervised *)base;
-    network_start(&self->net, self->seed, x);
+    random_stream random = random_open(self->seed, FOR_WEIGHTS, 0, 0);
+    if (self->normal_start)
+        random_normals(&random, x, base->dim);
+    else
+        network_start(&self->net, self->seed, x);
+}
+
+/* A random start can be far worse than an untrained model. */
+static void allow_for_start(supervised *self) {
+    arena working = {0};
+    float *x = NEW(&working, float, self->net.dim);
+    start(&self->base, x);
+    self->base.untrained_loss =
+        fmax(self->base.untrained_loss, supervised_evaluate(&self->base, x, NULL).train_loss);
+    arena_release(&working);
 }
 
 bool open_supervised(arena *memory, train_options *options, const problem **opened, failure *why) {
     supervised *self = NEW(memory, supervised, 1);
     *self = (supervised){.base = {.start = start,
                                   .gradient = supervised_gradient,
+                                  .value = supervised_value,
+                                  .exact_gradient = supervised_exact_gradient,
                                   .evaluate = supervised_evaluate,
-                                  .survey = supervised_survey},
-                         .l2 = (float)options->l2,
+                                  .survey = supervised_survey,
+                                  .know_curvature = supervised_know_curvature},
+                         .penalties = {(float)options->l2, (float)options->bounded_penalty},
+                         .sampling =
+                             is_kind(options->estimator, ECTL_SAMPLING) ? options->estimator : NULL,
+                         .normal_start = options->model.normal_start,
                          .seed = options->seed};
     const table *train = &self->data.train;
     class_list classes;
@@ -201,8 +232,10 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
         !deal_shards(memory, self, options, classes.count, why))
         return false;
 
-    self->net = network_shape(train, options->model.widths, options->model.hidden, classes.count);
-    suit_labels(memory, self, classes.count, options->step == 0);
+    self->net = network_shape(train, options->model.widths, options->model.hidden, classes.count,
+                              !options->model.no_intercept);
+    self->zero_classes = NEW(memory, uint32_t, train->rows);
+    suit_labels(memory, self, classes.count, options->step_rule == STEP_AUTO);
     name_arrays(memory, self);
     describe(memory, self, &options->model, classes);
     self->threads = smaller(options->threads, larger(options->clients, PARTS));
@@ -211,6 +244,8 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
         self->rooms[i] = network_workspace(memory, &self->net);
     for (size_t i = 0; i < PARTS; i++)
         self->part_gradients[i] = NEW(memory, float, self->net.dim);
+    if (self->normal_start)
+        allow_for_start(self);
     *opened = &self->base;
     return true;
 }

@@ -28,7 +28,10 @@ typedef struct {
     workspace *rooms; /* per worker */
     size_t threads;
     float *part_gradients[PARTS];
-    float l2;
+    const uint32_t *zero_classes; /* one for each row */
+    penalty penalties;
+    const ectl_estimator *sampling; /* NULL: batches */
+    bool normal_start;
     uint64_t seed;
 } supervised;
 
@@ -38,7 +41,19 @@ static inline double row_weight(const supervised *self, size_t client) {
 }
 
 double supervised_gradient(const problem *base, turn now, const float *x, float *g);
-metrics supervised_evaluate(const problem *base, const float *x);
+sample supervised_value(const problem *base, turn now, const float *x);
+void supervised_exact_gradient(const problem *base, size_t client, const float *x, float *g);
+metrics supervised_evaluate(const problem *base, const float *x, float *gradient);
 landscape supervised_survey(const problem *base);
+bool supervised_know_curvature(const problem *base, findings *found);
+
+typedef struct {
+    row_list rows;
+    double row_weight;
+} weighted_rows;
+
+/* Of the weighted sum of a a^T, over rows a with a 1 for any intercept, by power iteration. */
+double top_eigenvalue(const supervised *self, const weighted_rows *sets, size_t set_count,
+                      int most_steps);
 
 #endif

@@ -1,36 +1,8 @@
 /* Estimates the curvature of the loss from the features. */
-#include "base/random.h"
 #include "base/vectors.h"
 #include "train/supervised.h"
 
 enum { SAMPLE_ROWS = 2048, POWER_STEPS = 12 };
-
-/*
- * The top eigenvalue of the mean of a a^T, over rows a with a 1 for the intercept. The gradient of
- * a linear model with all labels 0 is that matrix times its parameters, which gives power
- * iteration.
- */
-static double top_eigenvalue(const supervised *self, row_list sample) {
-    arena working = {0};
-    const table *data = self->train.data;
-    const examples unlabelled = {data, NEW(&working, uint32_t, data->rows)};
-    const network linear = network_shape(data, NULL, 0, 0);
-    const workspace room = network_workspace(&working, &linear);
-    float *vector = NEW(&working, float, linear.dim);
-    float *product = NEW(&working, float, linear.dim);
-    random_stream random = random_open(self->seed, FOR_MEASURING, 0, 0);
-    random_normals(&random, product, linear.dim);
-    double length = sqrt(squared_norm(product, linear.dim));
-    for (int i = 0; i < POWER_STEPS && isfinite(length); i++) {
-        for (size_t j = 0; j < linear.dim; j++)
-            vector[j] = (float)((double)product[j] / length);
-        network_run(&linear, &room, vector, unlabelled, sample,
-                    (gradient_sum){product, 1 / (float)sample.count, false});
-        length = sqrt(squared_norm(product, linear.dim));
-    }
-    arena_release(&working);
-    return length;
-}
 
 /* Of the squared norms. A heavy mean lets each count by its own size, so that zeros do not. */
 typedef struct {
@@ -70,12 +42,12 @@ static row_list sample_of(row_list shuffled) {
 
 /* A logistic loss is flat along a freak row once that is fitted, so it must not set the step. */
 static row_list without_freaks(arena *memory, const table *data, row_list rows) {
-    const row_list sample = sample_of(rows);
-    double *sizes = NEW(memory, double, sample.count);
-    for (size_t i = 0; i < sample.count; i++)
-        sizes[i] = 1 + table_add_squares(data, sample.rows[i], NULL);
-    sort_rising(sizes, sample.count);
-    const double limit = 10 * sizes[(sample.count - 1) * 99 / 100];
+    const row_list few = sample_of(rows);
+    double *sizes = NEW(memory, double, few.count);
+    for (size_t i = 0; i < few.count; i++)
+        sizes[i] = 1 + table_add_squares(data, few.rows[i], NULL);
+    sort_rising(sizes, few.count);
+    const double limit = 10 * sizes[(few.count - 1) * 99 / 100];
     row_list usual = {NEW(memory, uint32_t, rows.count), 0};
     for (size_t i = 0; i < rows.count; i++)
         if (table_add_squares(data, rows.rows[i], NULL) < limit)
@@ -93,7 +65,8 @@ landscape supervised_survey(const problem *base) {
                               ? self->train_rows
                               : without_freaks(&working, data, self->train_rows);
     const squares sizes = measure_squares(data, rows);
-    const double top = top_eigenvalue(self, sample_of(rows));
+    const weighted_rows few = {sample_of(rows), 1 / (double)sample_of(rows).count};
+    const double top = top_eigenvalue(self, &few, 1, POWER_STEPS);
     arena_release(&working);
 
     double per_row = 0; /* one over the number of rows that a round's gradient is worth */
@@ -109,7 +82,7 @@ landscape supervised_survey(const problem *base) {
     const double growth = pow(self->net.gain, 2 * (double)(self->net.depth - 1));
     const double factor = self->net.loss == SQUARED ? growth : LOGISTIC_CURVATURE;
     const double entry_factor = self->net.loss == SQUARED ? growth : LOGISTIC_ENTRY_CURVATURE;
-    return (landscape){factor * curvature + (double)self->l2,
-                       factor * sizes.heavy_row_mean * per_row,
-                       entry_factor * of_entry + (double)self->l2};
+    const double added = (double)self->penalties.l2 + MOST_BEND * (double)self->penalties.bounded;
+    return (landscape){factor * curvature + added, factor * sizes.heavy_row_mean * per_row,
+                       entry_factor * of_entry + added};
 }

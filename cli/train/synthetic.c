@@ -15,6 +15,7 @@ typedef struct {
     double sigma;
     uint64_t seed;
     float *targets; /* b_i, one after another */
+    float *spare;   /* a vector for each worker */
     double *optimum;
     double curvature; /* of the mean, in every direction */
     double least;     /* f at the optimum */
@@ -41,26 +42,68 @@ static double suboptimality(const least_squares *self, const float *x) {
     return self->curvature / 2 * squares;
 }
 
-static double gradient(const problem *base, turn now, const float *x, float *g) {
-    const least_squares *self = (const least_squares *)base;
+/* Writes the noise in units of its standard deviation, which it returns. */
+static double draw_noise(const least_squares *self, turn now, float *noise) {
     random_stream random = random_open(self->seed, FOR_NOISE, now.client, now.round);
     if (self->sigma > 0)
-        random_normals(&random, g, self->dim);
+        random_normals(&random, noise, self->dim);
     else
-        memset(g, 0, self->dim * sizeof *g);
-    add_exact_gradient(x, self->targets + now.client * self->dim, (float)slope_of(self, now.client),
-                       (float)(self->sigma / sqrt((double)self->dim)), g, self->dim);
-    /* The mean's loss is known in closed form, so one client reports it for all. */
-    return now.client == 0 ? (self->least + suboptimality(self, x)) / base->weights[0] : 0;
+        memset(noise, 0, self->dim * sizeof *noise);
+    return self->sigma / sqrt((double)self->dim);
 }
 
-static metrics evaluate(const problem *base, const float *x) {
+/* The mean's loss is known in closed form, so one client reports it for all. */
+static double reported_loss(const least_squares *self, size_t client, const float *x) {
+    return client == 0 ? (self->least + suboptimality(self, x)) / self->base.weights[0] : 0;
+}
+
+static double gradient(const problem *base, turn now, const float *x, float *g) {
     const least_squares *self = (const least_squares *)base;
+    const double deviation = draw_noise(self, now, g);
+    add_exact_gradient(x, self->targets + now.client * self->dim, (float)slope_of(self, now.client),
+                       (float)deviation, g, self->dim);
+    return reported_loss(self, now.client, x);
+}
+
+static sample value(const problem *base, turn now, const float *x) {
+    const least_squares *self = (const least_squares *)base;
+    float *noise = self->spare + now.worker * self->dim;
+    double objective = draw_noise(self, now, noise);
+    objective *= dot_product(noise, x, self->dim);
+    const double a = slope_of(self, now.client);
+    for (size_t j = 0; j < self->dim; j++)
+        objective +=
+            pow(a * (double)x[j] - (double)self->targets[now.client * self->dim + j], 2) / 2;
+    return (sample){reported_loss(self, now.client, x), objective};
+}
+
+static void exact_gradient(const problem *base, size_t client, const float *x, float *g) {
+    const least_squares *self = (const least_squares *)base;
+    memset(g, 0, self->dim * sizeof *g);
+    add_exact_gradient(x, self->targets + client * self->dim, (float)slope_of(self, client), 0, g,
+                       self->dim);
+}
+
+static metrics evaluate(const problem *base, const float *x, float *gradient) {
+    const least_squares *self = (const least_squares *)base;
+    for (size_t j = 0; gradient && j < self->dim; j++)
+        gradient[j] = (float)(self->curvature * ((double)x[j] - self->optimum[j]));
     metrics result = NO_METRICS;
     result.suboptimality = suboptimality(self, x);
     result.train_loss = result.objective = self->least + result.suboptimality;
     result.grad_norm = sqrt(2 * self->curvature * result.suboptimality);
     return result;
+}
+
+static bool know_curvature(const problem *base, findings *found) {
+    const least_squares *self = (const least_squares *)base;
+    for (size_t i = 0; i < base->clients; i++)
+        found->client_smoothness[i] = pow(slope_of(self, i), 2);
+    find(found, SMOOTHNESS, self->curvature, COMPUTED);
+    find(found, MU, self->curvature, COMPUTED);
+    find(found, MU_PL, self->curvature, COMPUTED);
+    found->problem.convex = true;
+    return true;
 }
 
 static landscape survey(const problem *base) {
@@ -115,8 +158,11 @@ static void draw(arena *memory, least_squares *self) {
         at_zero += weights[i] * squared_norm(b, dim) / 2;
     }
     self->least = at_zero;
+    float *rounded = NEW(memory, float, dim);
+    self->base.optimum = rounded;
     for (size_t j = 0; j < dim; j++) {
         self->optimum[j] /= self->curvature;
+        rounded[j] = (float)self->optimum[j];
         self->least -= self->curvature / 2 * pow(self->optimum[j], 2);
     }
     self->least = fmax(self->least, 0);
@@ -128,6 +174,8 @@ bool open_synthetic(arena *memory, train_options *options, const problem **opene
     if (options->option_about_rows)
         return REFUSE(why, "--%s does not apply to a synthetic problem, which has no rows%s",
                       options->option_about_rows, options->epochs ? "; give --rounds" : "");
+    if (is_kind(options->estimator, ECTL_SAMPLING))
+        return REFUSE(why, "sampling draws rows, and a synthetic problem has none");
     least_squares *self = NEW(memory, least_squares, 1);
     *self = (least_squares){.dim = 300, .zeta = 50, .sigma = 10, .seed = options->seed};
     if (!parse(memory, options->data, self, why))
@@ -151,7 +199,12 @@ bool open_synthetic(arena *memory, train_options *options, const problem **opene
         .gradient = gradient,
         .evaluate = evaluate,
         .survey = survey,
+        .value = value,
+        .exact_gradient = exact_gradient,
+        .know_curvature = know_curvature,
+        .noise = self->sigma * self->sigma,
     };
+    self->spare = NEW(memory, float, smaller(options->threads, options->clients) * self->dim);
     draw(memory, self);
     *opened = &self->base;
     return true;

@@ -8,12 +8,10 @@
  */
 static const double SAFE_SHARE = 0.25;
 
-/* A compressor whose error is bounded has no delta. Any value up to 1 is stable with it. */
-static const double WITHOUT_DELTA = 0.25;
-
 static double prescribed(ectl_coefficient which, const ectl_tuning *tuning) {
+    /* A compressor whose error is bounded has no delta. Then 1 is stable, and leaves least in e. */
     if (which == ECTL_SAFE_DELTA && tuning->delta == 0)
-        return WITHOUT_DELTA;
+        return 1;
     if (which == ECTL_SAFE_DELTA)
         return tuning->delta * (tuning->spec.family->bears_delta ? 1 : SAFE_SHARE);
     const double values[] = {

@@ -202,7 +202,6 @@ bool ectl_result_for(const ectl_case *given, ectl_regime regime, ectl_guarantee 
             .error = NAN,
             .floor = NAN,
             .least_floor = NAN,
-            .uses_dissimilarity = given->analysis == ECTL_RATE_OF_CHOCO,
             .order_only = isnan(largest_step(given)),
         };
         return true;

@@ -29,12 +29,8 @@ static ectl_abc of_the_mean(const ectl_constants *one, const ectl_problem *probl
 static ectl_status by_biased_abc(const ectl_setup *setup, const ectl_problem *problem,
                                  ectl_goal goal, ectl_guarantee *guarantee, ectl_error *error) {
     const ectl_constants one = ectl_constants_of(&setup->tuning.spec, setup->dim);
-    const bool several = problem->clients > 1;
-    const double scatter = problem->noise + (several ? problem->dissimilarity : 0);
-    ECTL_TRY(
-        ectl_abc_guarantee(of_the_mean(&one, problem, scatter), problem, goal, guarantee, error));
-    guarantee->uses_dissimilarity = several && one.omega != 0;
-    return ECTL_OK;
+    const double scatter = problem->noise + (problem->clients > 1 ? problem->dissimilarity : 0);
+    return ectl_abc_guarantee(of_the_mean(&one, problem, scatter), problem, goal, guarantee, error);
 }
 
 /* The theorem is for the method as published, but for EControl's much smaller eta. */

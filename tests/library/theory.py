@@ -43,7 +43,7 @@ Guarantee = structure(
     (c.c_char_p, "theorem measure"),
     (c.c_int, "iterate"),
     (c.c_double, "eta largest_step step rounds error floor least_floor"),
-    (c.c_bool, "uses_dissimilarity order_only"),
+    (c.c_bool, "order_only"),
     (c.c_double, "order"),
 )
 

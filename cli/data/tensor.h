@@ -1,0 +1,39 @@
+/* An array of binary numbers in a file, as rows: its first axis, with the others run together. */
+#ifndef CLI_DATA_TENSOR_H
+#define CLI_DATA_TENSOR_H
+
+#include "data/readers.h"
+
+enum { MOST_AXES = 255 };
+
+typedef struct {
+    char kind; /* as NumPy has it: f, i or u */
+    uint8_t size;
+    bool big_endian;
+} number_type;
+
+typedef struct {
+    const char *path;
+    number_type type;
+    size_t shape[MOST_AXES];
+    size_t axes;
+    bool first_axis_fastest;
+
+    const uint8_t *numbers;
+    size_t rows;
+    size_t row_length;
+} tensor;
+
+uint64_t read_unsigned(const uint8_t *bytes, size_t size, bool big_endian);
+
+/* Fills in the last three fields from the others, and checks them against the file's size. */
+bool tensor_locate(tensor *self, const file_contents *file, size_t header_size, failure *why);
+
+/* These refuse a number that is no finite float. */
+bool tensor_number(const tensor *self, size_t row, size_t column, double *value, failure *why);
+bool tensor_row(const tensor *self, size_t row, float *values, failure *why);
+
+/* NumPy's format. An array of one axis is one row. */
+bool open_npy(const file_contents *file, tensor *opened, failure *why);
+
+#endif

@@ -1,0 +1,111 @@
+#include "train/recipe.h"
+
+#include <float.h>
+#include <unistd.h>
+
+#include "report/units.h"
+#include "theory/measure.h"
+#include "theory/promise.h"
+#include "train/step.h"
+
+enum {
+    DEFAULT_EPOCHS = 10,
+    FEWEST_DEFAULT_ROUNDS = 2000,
+    DEFAULT_ROUNDS_WITHOUT_ROWS = 10000,
+    ROUNDS_PER_WARMUP_ROUND = 10,
+};
+
+static uint64_t rounds_of(const recipe *plan) {
+    const train_options *options = plan->options;
+    if (options->rounds > 0)
+        return options->rounds;
+    const double per_epoch = plan->task->rounds_per_epoch / (double)batches_in_round(&plan->codec);
+    if (per_epoch == 0)
+        return DEFAULT_ROUNDS_WITHOUT_ROWS;
+    double epochs = options->epochs ? (double)options->epochs : DEFAULT_EPOCHS;
+    uint64_t rounds = (uint64_t)fmin(ceil(epochs * per_epoch * (1 - 1e-12)), (double)MOST_ROUNDS);
+    return options->epochs ? rounds : larger(rounds, FEWEST_DEFAULT_ROUNDS);
+}
+
+static bool describe(recipe *plan, failure *why) {
+    ectl_error error;
+    return library_ok(ectl_describe(&plan->settings, &plan->codec, &error), &error, why);
+}
+
+bool outline_recipe(const problem *task, const train_options *options, const char *method,
+                    recipe *plan, failure *why) {
+    *plan = (recipe){task, options, options->codec, .steps = options->steps};
+    plan->settings.method = method;
+    plan->settings.dim = task->dim;
+    plan->settings.seed = options->seed;
+    if (!describe(plan, why))
+        return false;
+    plan->steps.rounds = rounds_of(plan);
+    if (plan->codec.warmup == 0 || plan->settings.warmup > 0)
+        return true;
+    plan->settings.warmup = larger(plan->steps.rounds / ROUNDS_PER_WARMUP_ROUND, 1);
+    return describe(plan, why);
+}
+
+/* Memory is granted before it is touched, so without this the system would end us with no word. */
+static bool check_memory(const recipe *plan, failure *why) {
+    const problem *task = plan->task;
+    const ectl_description *codec = &plan->codec;
+    const double shared_vectors = 4;
+    const double vector = (double)task->dim * sizeof(float);
+    /* Where delta is 0, messages are usually far below their limit. */
+    const double per_client = (codec->keeps_error + codec->running_means + codec->keeps_estimator +
+                               codec->starts_at_gradient + 2U * is_method(codec, "choco")) *
+                                  vector +
+                              (codec->delta > 0 ? (double)codec->message_bytes : 0);
+    double least = shared_vectors * vector + per_client * (double)task->clients;
+    double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return least <= present ||
+           REFUSE(
+               why,
+               "%zu parameters on %zu clients need at least %s of memory, and this machine has %s",
+               task->dim, task->clients, with_unit(least, "B").text, with_unit(present, "B").text);
+}
+
+static bool take_step_from_theory(recipe *plan, const findings *found, failure *why) {
+    promise best;
+    if (!strongest_promise(plan, found, &best, why))
+        return false;
+    plan->promise = best.guarantee;
+    plan->proved = best.estimates == 0;
+    plan->steps.size = best.guarantee.step;
+    if (plan->steps.size < (double)FLT_MIN)
+        return REFUSE(why, "%s promises no progress in %g rounds at any step; see econtrol plan",
+                      best.guarantee.theorem, best.guarantee.rounds);
+    plan->settings.eta = best.guarantee.eta;
+    return describe(plan, why);
+}
+
+static bool use_findings(recipe *plan, findings found, failure *why) {
+    const train_options *options = plan->options;
+    plan->mu = found.problem.mu;
+    if (options->iterate == ECTL_WEIGHTED_ITERATE && plan->mu == 0)
+        return REFUSE(why, "--iterate weighted needs a strongly convex problem; give --l2, or "
+                           "--iterate mean");
+    return options->step_rule != STEP_THEORY || take_step_from_theory(plan, &found, why);
+}
+
+bool make_recipe(arena *memory, const problem *task, const train_options *options, recipe *plan,
+                 failure *why) {
+    if (!outline_recipe(task, options, options->codec.method, plan, why) ||
+        !check_memory(plan, why))
+        return false;
+    const bool ideal = is_method(&plan->codec, "ec-ideal") && plan->codec.starts_at_gradient;
+    const bool measures =
+        options->step_rule == STEP_THEORY || options->iterate == ECTL_WEIGHTED_ITERATE;
+    solution best = {0};
+    if ((ideal || measures) && !find_optimum(memory, task, &best, why))
+        return false;
+    plan->optimum = ideal ? best.x : NULL;
+    if (measures && !use_findings(plan, measure_problem(memory, task, options, &best), why))
+        return false;
+    if (options->step_rule == STEP_AUTO)
+        plan->steps.size = automatic_step(task, options, &plan->codec);
+    return plan->steps.size > 0 ||
+           REFUSE(why, "the features are too large for fp32 arithmetic; scale them down");
+}
