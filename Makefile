@@ -59,9 +59,10 @@ lint: $(VENV)/pytest
 	$(VENV)/ruff check
 	$(VENV)/mypy
 
-# PYTHON must have numpy, torch and threadpoolctl.
+# PYTHON must have numpy, torch, pypiquant and threadpoolctl.
 bench: build
 	$(PYTHON) bench/codec.py
+	$(PYTHON) bench/zoo.py
 	$(PYTHON) bench/mnist.py $(MNIST)
 
 clean:

@@ -17,6 +17,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_libraries(test_split econtrol_command)
+target_link_libraries(test_trial econtrol_command)
 target_include_directories(test_random PRIVATE ../src)
 target_link_options(test_memory PRIVATE -Wl,--wrap=calloc)
 

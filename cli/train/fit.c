@@ -4,7 +4,7 @@
 
 #include "train/loop.h"
 
-enum { DEFAULT_LOG_ROWS = 20, MOST_RESTARTS = 8, MOST_AFTER_RELAPSES = 2 };
+enum { DEFAULT_LOG_ROWS = 20, MOST_RESTARTS = 8, MOST_WITHOUT_DIVERGING = 2 };
 
 /* As multiples of the untrained loss. A run may overshoot on its way, but must not end so. */
 static const double DIVERGED_ON_THE_WAY = 100;
@@ -56,19 +56,28 @@ static const char *attempt(arena *memory, training *run, uint64_t log_every, mea
     return NULL;
 }
 
-/* A step can undo what was learned without diverging, as when all of a layer's units die. */
-static bool has_relapsed(const training *run, double loss) {
-    const problem *task = run->task;
-    return has_learned_nothing(task, loss) &&
-           (run->lowest_loss < 0.8 * task->constant_loss || loss > 1.1 * task->untrained_loss);
+static double first_slope(const problem *task) {
+    arena working = {0};
+    float *x = NEW(&working, float, task->dim);
+    task->start(task, x);
+    const double slope = task->evaluate(task, x, NULL).grad_norm;
+    arena_release(&working);
+    return slope;
+}
+
+/* A step can be too large without diverging: it keeps the loss high, or kills a layer's units. */
+static bool is_spoilt(const problem *task, metrics end) {
+    return has_learned_nothing(task, end.train_loss) &&
+           (end.train_loss > 1.1 * task->untrained_loss ||
+            (task->has_hidden_units && end.grad_norm < 0.1 * first_slope(task)));
 }
 
 static bool deserves_a_smaller_step(const training *run, bool diverged, const outcome *result) {
     if (run->plan->options->step_rule != STEP_AUTO || run->round == 0)
         return false;
     return diverged ? result->restarts < MOST_RESTARTS
-                    : result->restarts < MOST_AFTER_RELAPSES &&
-                          has_relapsed(run, final_measurement(result)->scores.train_loss);
+                    : result->restarts < MOST_WITHOUT_DIVERGING &&
+                          is_spoilt(run->task, final_measurement(result)->scores);
 }
 
 static bool is_random(const ectl_description *codec) {

@@ -82,8 +82,6 @@ static void keep_accounts(training *run) {
         loss += run->task->weights[i] * run->clients[i].loss;
     run->round++;
     run->recent_loss += (loss - run->recent_loss) / fmin((double)run->round, LOSS_MEMORY);
-    if ((double)run->round >= LOSS_MEMORY)
-        run->lowest_loss = fmin(run->lowest_loss, run->recent_loss);
     if (!(run->recent_loss <= run->alarm_loss))
         run->pause_at = run->round;
     progress_show(run->bar, run->round, run->plan->steps.rounds, run->recent_loss);

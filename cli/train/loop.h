@@ -43,8 +43,7 @@ typedef struct {
     uint64_t bytes_up;
     uint64_t bytes_down;
     double recent_loss;
-    double lowest_loss; /* of the recent ones */
-    double alarm_loss;  /* a recent loss beyond this pauses the run */
+    double alarm_loss; /* a recent loss beyond this pauses the run */
 
     arena memory;
     gradient_source source;

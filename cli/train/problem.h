@@ -59,6 +59,7 @@ struct problem {
     const char *model;       /* as --model takes it; NULL without rows */
     const char *classes;     /* as a JSON list; NULL for regression */
     const char *description;
+    bool has_hidden_units;
     const float *optimum; /* NULL if there is no closed form */
     double noise;         /* the variance of a client's gradient; NaN if it must be measured */
 

@@ -55,7 +55,7 @@ bool training_open(training *run, const recipe *plan, progress *bar, failure *wh
         .plan = plan,
         .task = task,
         .bar = bar,
-        .lowest_loss = INFINITY,
+
         .alarm_loss = INFINITY,
         .source = {task, options->estimator, options->seed, batches_in_round(&plan->codec)},
         .workers = smaller(options->threads, task->clients)};

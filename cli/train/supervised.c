@@ -136,6 +136,7 @@ static void describe(arena *memory, supervised *self, const model_choice *choice
         model = arena_format(memory, "%s%c%zu", model, i ? ',' : ':', choice->widths[i]);
     const table *train = self->train.data;
     self->base.model = model;
+    self->base.has_hidden_units = choice->hidden > 0;
     self->base.classes = classes.count ? list_classes(memory, classes) : NULL;
     self->base.description =
         arena_format(memory, "%s on %zu rows, %zu %sfeatures, %s", model, self->train_rows.count,

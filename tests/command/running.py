@@ -19,10 +19,14 @@ def run(line):
     return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
-def train(line):
-    result = run(f"train {line} --json")
+def report(line):
+    result = run(f"{line} --json")
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def train(line):
+    return report(f"train {line}")
 
 
 def refusal(line, code=2):
