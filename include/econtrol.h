@@ -106,6 +106,8 @@ typedef struct {
     double delta; /* as in ectl_constants */
     double eta;
     double beta;
+    bool tunes_eta; /* whether the method leaves it to choose; otherwise it defines the method */
+    bool tunes_beta;
     uint32_t resync_period; /* 0 when there is no h */
     bool starts_at_gradient;
     uint64_t warmup;

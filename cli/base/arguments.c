@@ -7,7 +7,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { FIRST_CODE = 256, LONGEST_CONFIG_LINE = 1 << 16 };
+enum {
+    FIRST_CODE = 256,
+    LONGEST_CONFIG_LINE = 1 << 16,
+    LONGEST_SECTION = 48 /* inih cuts a name after one more */
+};
 
 static size_t index_of(const arguments *given, const char *name) {
     size_t i = 0;
@@ -29,7 +33,7 @@ static bool take_positional(arguments *given, const char *word, failure *why) {
 }
 
 static bool is_flag(const arguments *given, const option *item) {
-    return item->help && (!item->only_in || strcmp(item->only_in, given->command) == 0);
+    return item->help && (!item->only_in || strstr(item->only_in, given->command));
 }
 
 static const struct option *list_flags(const arguments *given) {
@@ -82,23 +86,42 @@ typedef struct {
     const char *fault;
 } config;
 
-static int read_setting(void *context, const char *section, const char *name, const char *value) {
-    (void)section;
+static const char **values_of_section(arguments *file, const char *name) {
+    if (!file->has_sections || !*name)
+        return file->values;
+    for (size_t i = 0; i < file->section_count; i++)
+        if (strcmp(file->sections[i].name, name) == 0)
+            return file->sections[i].values;
+    GROW(file->memory, file->sections, file->section_count + 1);
+    section *added = &file->sections[file->section_count++];
+    *added = (section){arena_format(file->memory, "%s", name),
+                       NEW(file->memory, const char *, file->count)};
+    return added->values;
+}
+
+static int read_setting(void *context, const char *part, const char *name, const char *value) {
     config *reading = context;
     arguments *file = &reading->file;
+    const char **values = values_of_section(file, part);
     size_t i = index_of(file, name);
     const char *fault = NULL;
     if (i == file->count || strcmp(name, "config") == 0 || strcmp(name, "help") == 0)
         fault = "is not a setting";
-    else if (file->values[i])
+    else if (file->has_sections && strlen(part) > LONGEST_SECTION)
+        fault = "is in a section whose name is longer than 48 bytes";
+    else if (values[i])
         fault = "is set twice";
     else if (file->options[i].argument || strcmp(value, "true") == 0)
-        file->values[i] = arena_format(file->memory, "%s", value);
+        values[i] = arena_format(file->memory, "%s", value);
     else if (strcmp(value, "false") != 0)
         fault = "takes true or false";
     if (fault)
         reading->fault = arena_format(file->memory, "'%s' %s", name, fault);
     return !fault;
+}
+
+static bool overrules(const arguments *given, size_t index) {
+    return given->values[index] || value_of(given, given->options[index].rival);
 }
 
 static bool read_config(arguments *given, const char *path, failure *why) {
@@ -118,10 +141,32 @@ static bool read_config(arguments *given, const char *path, failure *why) {
     if (line != 0)
         return REFUSE(why, "%s, line %d: %s", path, line,
                       reading.fault ? reading.fault : "expected 'name = value'");
+    for (size_t i = 0; i < given->count; i++) {
+        if (!overrules(given, i))
+            continue;
+        reading.file.values[i] = given->values[i];
+        for (size_t part = 0; part < reading.file.section_count; part++)
+            reading.file.sections[part].values[i] = NULL;
+    }
+    *given = reading.file;
+    return true;
+}
+
+const char **arguments_in(const arguments *given, const section *part) {
+    arguments own = *given;
+    own.values = part->values;
+    const char **values = NEW(given->memory, const char *, given->count);
     for (size_t i = 0; i < given->count; i++)
-        if (given->values[i] || value_of(given, given->options[i].rival))
-            reading.file.values[i] = given->values[i];
-    given->values = reading.file.values;
+        values[i] = (overrules(&own, i) ? part->values : given->values)[i];
+    return values;
+}
+
+static bool check_rivals(arguments given, const char **values, failure *why) {
+    given.values = values;
+    for (size_t i = 0; i < given.count; i++)
+        if (values[i] && value_of(&given, given.options[i].rival))
+            return REFUSE(why, "give --%s or --%s, not both", given.options[i].name,
+                          given.options[i].rival);
     return true;
 }
 
@@ -132,11 +177,10 @@ bool arguments_parse(arguments *given, int argc, char **argv, failure *why) {
         return false;
     if (value_of(given, "config") && !read_config(given, value_of(given, "config"), why))
         return false;
-    for (size_t i = 0; i < given->count; i++)
-        if (given->values[i] && value_of(given, given->options[i].rival))
-            return REFUSE(why, "give --%s or --%s, not both", given->options[i].name,
-                          given->options[i].rival);
-    return true;
+    for (size_t i = 0; i < given->section_count; i++)
+        if (!check_rivals(*given, given->sections[i].values, why))
+            return false;
+    return check_rivals(*given, given->values, why);
 }
 
 void arguments_print_help(const arguments *given) {
@@ -153,17 +197,25 @@ static bool survives_ini(const char *value) {
            !strstr(value, " #") && !strchr(" ;#", value[0]) && value[length - 1] != ' ';
 }
 
-const char *arguments_as_config(const arguments *given) {
-    const char *text = "";
+static const char *add_settings(const char *text, const arguments *given, const char **values) {
     for (size_t i = 0; i < given->count; i++) {
         const char *name = given->options[i].name;
-        if (!given->values[i] || given->options[i].for_one_call)
+        if (!values[i] || given->options[i].for_one_call)
             continue;
-        if (survives_ini(given->values[i]))
-            text = arena_format(given->memory, "%s%s = %s\n", text, name, given->values[i]);
+        if (survives_ini(values[i]))
+            text = arena_format(given->memory, "%s%s = %s\n", text, name, values[i]);
         else
             text = arena_format(given->memory, "%s%s = (cannot be written here)\n", text, name);
     }
+    return text;
+}
+
+const char *arguments_as_config(const arguments *given) {
+    const char *text = add_settings("", given, given->values);
+    for (size_t i = 0; i < given->section_count; i++)
+        text =
+            add_settings(arena_format(given->memory, "%s\n[%s]\n", text, given->sections[i].name),
+                         given, given->sections[i].values);
     return text;
 }
 

@@ -13,12 +13,18 @@ typedef struct {
     const char *argument; /* as the help shows it; NULL for a switch */
     const char *help;     /* NULL for the one that is given without a flag */
     const char *rival;    /* an option that cannot be given with this one */
-    const char *only_in;  /* the one command that has it as a flag, of those that share the table */
+    const char *only_in;  /* the commands that have it as a flag, of those that share the table */
     bool may_be_bare;     /* its argument can be left out, and is then empty */
     bool for_one_call;    /* says how to run, not what to compute, so it is not saved */
 } option;
 
 #define FLAG(flag, shown, text) .name = (flag), .argument = (shown), .help = (text)
+
+/* A config file's [section], with only the values that it sets itself and no flag overrules. */
+typedef struct {
+    const char *name;
+    const char **values;
+} section;
 
 typedef struct {
     const option *options;
@@ -26,10 +32,16 @@ typedef struct {
     const char **values; /* NULL where not given */
     arena *memory;
     const char *command;
+    bool has_sections; /* otherwise a config file's sections run together */
+    section *sections;
+    size_t section_count;
 } arguments;
 
 /* argv[0] is the command's name. An option called "config" names a file that fills in the rest. */
 bool arguments_parse(arguments *given, int argc, char **argv, failure *why);
+
+/* What holds in the section: its own values, and the others that are no rivals of those. */
+const char **arguments_in(const arguments *given, const section *part);
 
 void arguments_print_help(const arguments *given);
 

@@ -5,8 +5,9 @@
 static void print_help(const arguments *given) {
     puts("Usage: econtrol train DATA [options]\n\n"
          "Trains a model with clients that exchange compressed gradients. DATA is a LIBSVM or IDX\n"
-         "file (plain, gz, bz2 or xz), a folder in MNIST's layout, or\n"
-         "synthetic:least-squares,d=300,zeta=50,sigma=10.\n\n"
+         "file (plain, gz, bz2 or xz), a folder in MNIST's layout,\n"
+         "synthetic:least-squares,d=300,zeta=50,sigma=10, or 'synthetic:quadratic,c=1 1 5/1 5 "
+         "1'.\n\n"
          "Options, with their defaults:");
     arguments_print_help(given);
     print_catalogue();
@@ -46,7 +47,8 @@ bool train_command(arena *memory, int argc, char **argv, failure *why) {
     announce_problem("Training", task);
 
     outcome result;
-    if (!fit(memory, task, &options, &result, why))
+    progress bar = progress_open();
+    if (!fit(memory, task, &options, &bar, &result, why))
         return false;
     warn_if_nothing_was_learned(task, &options, &result);
     if (options.json)

@@ -7,7 +7,7 @@
 #include "report/safetensors.h"
 #include "report/summary.h"
 
-enum { CONFIG, METRICS, MODEL, FILES };
+enum { CONFIG, SCORES, MODEL, FILES };
 
 static const char *const names[FILES] = {"config.ini", "metrics.csv", "model.safetensors"};
 
@@ -38,7 +38,7 @@ static bool write_draft(const char *path, size_t which, const problem *task, con
         return false;
     if (which == CONFIG)
         fputs(config, file);
-    else if (which == METRICS)
+    else if (which == SCORES)
         write_metrics_csv(file, result);
     else
         write_safetensors(file, task, result->x);

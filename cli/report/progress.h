@@ -9,12 +9,19 @@ typedef struct {
     bool drawn;
     double started;
     double next_drawing;
+
+    /* If set, it gets the share that is done, and nothing is drawn. */
+    void (*relay)(void *context, double share);
+    void *context;
 } progress;
 
 progress progress_open(void);
-void progress_show(progress *bar, uint64_t done, uint64_t total, double loss);
 
-/* Wipes the bar. */
+/* The format is of what follows the bar. */
+void progress_show(progress *bar, double share, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Wipes the bar. It can be used again, from 0. */
 void progress_close(progress *bar);
 
 #endif

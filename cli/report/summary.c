@@ -5,22 +5,6 @@
 
 #include "report/units.h"
 
-#define METRIC(name)                                                                               \
-    { #name, offsetof(metrics, name) }
-
-static const struct {
-    const char *name;
-    size_t offset;
-} metric_fields[] = {METRIC(train_loss),     METRIC(objective), METRIC(grad_norm),
-                     METRIC(train_accuracy), METRIC(test_loss), METRIC(test_accuracy),
-                     METRIC(suboptimality)};
-
-static double metric_of(const measurement *taken, size_t field) {
-    double value;
-    memcpy(&value, (const char *)&taken->scores + metric_fields[field].offset, sizeof value);
-    return value;
-}
-
 static uint64_t model_hash(const problem *task, const outcome *result) {
     return XXH3_64bits(result->x, task->dim * sizeof *result->x);
 }
@@ -86,10 +70,10 @@ json_t *summary_as_json(const problem *task, const outcome *result) {
         (json_int_t)last->rounds, "bytes_up", (json_int_t)last->bytes_up, "bytes_down",
         (json_int_t)last->bytes_down, "bytes_dense", (json_int_t)last->bytes_dense, "seconds",
         last->seconds, "model_hash", json_sprintf("%016" PRIx64, model_hash(task, result)));
-    for (size_t field = 0; field < COUNT_OF(metric_fields); field++) {
-        double value = metric_of(last, field);
+    for (metric field = 0; field < METRICS; field++) {
+        double value = metric_of(last->scores, field);
         if (!isnan(value))
-            put_number(summary, metric_fields[field].name, value);
+            put_number(summary, metric_names[field].key, value);
     }
     add_extras(&result->plan, summary);
     return summary;
@@ -98,15 +82,15 @@ json_t *summary_as_json(const problem *task, const outcome *result) {
 void write_metrics_csv(FILE *file, const outcome *result) {
     const measurement *last = final_measurement(result);
     fputs("round,bytes_up,bytes_down,seconds", file);
-    for (size_t field = 0; field < COUNT_OF(metric_fields); field++)
-        if (!isnan(metric_of(last, field)))
-            fprintf(file, ",%s", metric_fields[field].name);
+    for (metric field = 0; field < METRICS; field++)
+        if (!isnan(metric_of(last->scores, field)))
+            fprintf(file, ",%s", metric_names[field].key);
     for (const measurement *row = result->log; row <= last; row++) {
         fprintf(file, "\n%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%.6f", row->rounds, row->bytes_up,
                 row->bytes_down, row->seconds);
-        for (size_t field = 0; field < COUNT_OF(metric_fields); field++)
-            if (!isnan(metric_of(last, field)))
-                fprintf(file, ",%.9g", metric_of(row, field));
+        for (metric field = 0; field < METRICS; field++)
+            if (!isnan(metric_of(last->scores, field)))
+                fprintf(file, ",%.9g", metric_of(row->scores, field));
     }
     fputc('\n', file);
 }

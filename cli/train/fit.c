@@ -4,7 +4,12 @@
 
 #include "train/loop.h"
 
-enum { DEFAULT_LOG_ROWS = 20, MOST_RESTARTS = 8, MOST_WITHOUT_DIVERGING = 2 };
+enum {
+    DEFAULT_LOG_ROWS = 20,
+    MOST_CURVE_POINTS = 200,
+    MOST_RESTARTS = 8,
+    MOST_WITHOUT_DIVERGING = 2
+};
 
 /* As multiples of the untrained loss. A run may overshoot on its way, but must not end so. */
 static const double DIVERGED_ON_THE_WAY = 100;
@@ -26,34 +31,61 @@ static void run_and_account(training *run, uint64_t until, measurement *spent) {
     spent->bytes_dense = run->round * dense_round;
 }
 
+static void add_to_log(arena *memory, outcome *result, measurement taken) {
+    GROW(memory, result->log, result->log_count + 1);
+    result->log[result->log_count++] = taken;
+}
+
+/* Scoring costs about half an epoch, so a short run gets few points. */
+static uint64_t rounds_between_logs(const recipe *plan) {
+    const train_options *options = plan->options;
+    const uint64_t rounds = plan->steps.rounds;
+    if (!options->out && options->runs_at_once == 0)
+        return rounds;
+    if (options->log_every > 0)
+        return options->log_every;
+    const double epochs = (double)rounds / plan->task->rounds_per_epoch;
+    const double points = options->runs_at_once > 0 ? fmin(2 * epochs, MOST_CURVE_POINTS) : 0;
+    return (rounds - 1) / larger((size_t)points, DEFAULT_LOG_ROWS) + 1;
+}
+
+static metrics score_now(const training *run, float *x) {
+    training_read(run, x);
+    return run->task->evaluate(run->task, x, NULL);
+}
+
 /* Returns NULL, or how the run diverged. */
-static const char *attempt(arena *memory, training *run, uint64_t log_every, measurement *spent,
-                           outcome *result) {
+static const char *attempt(arena *memory, training *run, measurement *spent, outcome *result) {
     const problem *task = run->task;
     const uint64_t rounds = run->plan->steps.rounds;
+    const uint64_t log_every = rounds_between_logs(run->plan);
     run->alarm_loss = DIVERGED_ON_THE_WAY * task->untrained_loss;
     result->log_count = 0;
+    if (run->plan->options->runs_at_once > 0)
+        add_to_log(memory, result, (measurement){.scores = score_now(run, result->x)});
     while (run->round < rounds) {
         const uint64_t next_log = smaller((run->round / log_every + 1) * log_every, rounds);
         run_and_account(run, next_log, spent);
         if (run->replicas->status != ECTL_OK)
             return run->replicas->error.message;
 
-        training_read(run, result->x);
-        spent->scores = task->evaluate(task, result->x, NULL);
-        double limit = run->round < rounds ? DIVERGED_ON_THE_WAY : DIVERGED_AT_THE_END;
-        if (!(spent->scores.train_loss <= limit * task->untrained_loss &&
-              isfinite(spent->scores.objective + spent->scores.grad_norm)))
+        spent->scores = score_now(run, result->x);
+        const double limit = run->round < rounds ? DIVERGED_ON_THE_WAY : DIVERGED_AT_THE_END;
+        const bool finite = isfinite(spent->scores.objective + spent->scores.grad_norm);
+        const bool diverged = !finite || spent->scores.train_loss > limit * task->untrained_loss;
+        if (finite && (diverged || run->round == next_log))
+            add_to_log(memory, result, *spent);
+        if (diverged)
             return arena_format(memory, "the loss is %.3g, where an untrained model has %.3g",
                                 spent->scores.train_loss, task->untrained_loss);
-        if (run->round == next_log) {
-            GROW(memory, result->log, result->log_count + 1);
-            result->log[result->log_count++] = *spent;
-        }
         /* If a few rows with a huge loss raised the alarm, they should not raise it again. */
         run->alarm_loss = fmax(run->alarm_loss, 2 * run->recent_loss);
     }
     return NULL;
+}
+
+static bool may_restart(const train_options *options) {
+    return options->step_rule == STEP_AUTO && options->step_factor == 0;
 }
 
 static double first_slope(const problem *task) {
@@ -73,7 +105,7 @@ static bool is_spoilt(const problem *task, metrics end) {
 }
 
 static bool deserves_a_smaller_step(const training *run, bool diverged, const outcome *result) {
-    if (run->plan->options->step_rule != STEP_AUTO || run->round == 0)
+    if (!may_restart(run->plan->options) || run->round == 0)
         return false;
     return diverged ? result->restarts < MOST_RESTARTS
                     : result->restarts < MOST_WITHOUT_DIVERGING &&
@@ -86,12 +118,13 @@ static bool is_random(const ectl_description *codec) {
     return constants.random;
 }
 
-static bool report_divergence(const training *run, const char *how, failure *why) {
+static bool report_divergence(const training *run, const char *how, outcome *result, failure *why) {
     const ectl_status status = run->replicas->status;
     if (status != ECTL_OK && status != ECTL_NOT_FINITE && status != ECTL_OVERFLOW)
         return library_ok(status, &run->replicas->error, why);
+    result->diverged = true;
     const ectl_description *codec = &run->plan->codec;
-    const bool automatic = run->plan->options->step_rule == STEP_AUTO;
+    const bool automatic = may_restart(run->plan->options);
     const char *advice = automatic ? "Smaller steps diverged too; check the scale of the data"
                                    : "Lower --step, or give --step auto";
     if (run->round == 0)
@@ -108,33 +141,26 @@ static bool report_divergence(const training *run, const char *how, failure *why
                    run->plan->steps.size, how, advice);
 }
 
-bool fit(arena *memory, const problem *task, const train_options *options, outcome *result,
-         failure *why) {
+bool fit(arena *memory, const problem *task, const train_options *options, progress *bar,
+         outcome *result, failure *why) {
     *result = (outcome){0};
     if (!make_recipe(memory, task, options, &result->plan, why))
         return false;
     result->x = NEW(memory, float, task->dim);
     schedule *steps = &result->plan.steps;
-    const uint64_t rounds = steps->rounds;
-    uint64_t log_every =
-        options->log_every ? options->log_every : (rounds - 1) / DEFAULT_LOG_ROWS + 1;
-
     measurement spent = {0};
     for (;; result->restarts++, steps->size /= RESTART_SHRINK) {
-        progress bar = progress_open();
         training run;
-        bool fitted = training_open(&run, &result->plan, &bar, why);
-        const char *how =
-            fitted ? attempt(memory, &run, options->out ? log_every : rounds, &spent, result)
-                   : NULL;
-        progress_close(&bar);
-        const bool again = deserves_a_smaller_step(&run, how, result);
-        if (again)
+        bool fitted = training_open(&run, &result->plan, bar, why);
+        const char *how = fitted ? attempt(memory, &run, &spent, result) : NULL;
+        progress_close(bar);
+        const bool again = fitted && deserves_a_smaller_step(&run, how, result);
+        if (again && options->runs_at_once == 0)
             fprintf(stderr,
                     "The step %.3g proved too large; starting again with a quarter of it.\n",
                     steps->size);
-        else if (how)
-            fitted = report_divergence(&run, how, why);
+        if (how && !again)
+            fitted = report_divergence(&run, how, result, why);
         training_close(&run);
         if (!again)
             return fitted;

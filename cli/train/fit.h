@@ -2,6 +2,7 @@
 #ifndef CLI_TRAIN_FIT_H
 #define CLI_TRAIN_FIT_H
 
+#include "report/progress.h"
 #include "train/recipe.h"
 
 typedef struct {
@@ -16,13 +17,14 @@ typedef struct {
 typedef struct {
     recipe plan;       /* with the step that held */
     unsigned restarts; /* with a smaller step; their bytes and time are counted */
-    measurement *log;  /* the last is the final one; there are more only with --out */
+    measurement *log;  /* the last is the final one; there are more with --out or in a grid */
     size_t log_count;
     float *x;
+    bool diverged; /* then the log goes as far as the scores are finite */
 } outcome;
 
-bool fit(arena *memory, const problem *task, const train_options *options, outcome *result,
-         failure *why);
+bool fit(arena *memory, const problem *task, const train_options *options, progress *bar,
+         outcome *result, failure *why);
 
 static inline const measurement *final_measurement(const outcome *result) {
     return &result->log[result->log_count - 1];

@@ -1,5 +1,7 @@
 #include "train/loop.h"
 
+#include <inttypes.h>
+
 #include "base/vectors.h"
 #include "transport/threads.h"
 
@@ -84,7 +86,9 @@ static void keep_accounts(training *run) {
     run->recent_loss += (loss - run->recent_loss) / fmin((double)run->round, LOSS_MEMORY);
     if (!(run->recent_loss <= run->alarm_loss))
         run->pause_at = run->round;
-    progress_show(run->bar, run->round, run->plan->steps.rounds, run->recent_loss);
+    const uint64_t rounds = run->plan->steps.rounds;
+    progress_show(run->bar, (double)run->round / (double)rounds,
+                  "loss %.4g  round %" PRIu64 "/%" PRIu64, run->recent_loss, run->round, rounds);
 }
 
 static void read_last(const training *run, float *x) {

@@ -4,111 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "train/flags.h"
 #include "transport/threads.h"
-
-enum {
-    DATA,
-    TEST,
-    HOLDOUT,
-    MODEL,
-    TASK,
-    NO_INTERCEPT,
-    INIT,
-    L2,
-    NONCONVEX,
-    CLIENTS,
-    SPLIT,
-    WEIGHTING,
-    METHOD,
-    COMPRESSOR,
-    ETA,
-    BETA,
-    START,
-    WARMUP,
-    REPEATS,
-    TOPOLOGY,
-    ESTIMATOR,
-    STEP,
-    REGIME,
-    SCHEDULE,
-    RAMP,
-    MOMENTUM,
-    WEIGHT_DECAY,
-    ITERATE,
-    BATCH,
-    EPOCHS,
-    ROUNDS,
-    TARGET,
-    SEED,
-    THREADS,
-    CONFIG,
-    OUT,
-    OVERWRITE,
-    LOG_EVERY,
-    JSON,
-    HELP,
-    OPTIONS
-};
 
 const char *const regime_names[REGIMES] = {"nonconvex", "convex", "pl", "strongly-convex"};
 const char *const iterate_names[ITERATES] = {"last", "best", "random", "mean", "weighted"};
-
-#define TRAINING .only_in = "train"
-
-static const option train_flags[OPTIONS] = {
-    [DATA] = {FLAG("data", "DATA", NULL)},
-    [TEST] = {FLAG("test", "DATA", "data to score the model on"), .rival = "holdout"},
-    [HOLDOUT] = {FLAG("holdout", "10%", "or: rows to set aside for that"), .rival = "test"},
-    [MODEL] = {FLAG("model", "NAME", "linear, logistic, mlp:64 or mlp:128,32 (by the labels)")},
-    [TASK] = {FLAG("task", "NAME", "of an MLP: regression or classification (by the labels)")},
-    [NO_INTERCEPT] = {FLAG("no-intercept", NULL, "for a linear or logistic model")},
-    [INIT] = {FLAG("init", "RULE", "usual, or normal: every parameter from N(0, 1) (usual)")},
-    [L2] = {FLAG("l2", "X", "adds X/2 |w|^2 to the loss, intercepts left out (0)")},
-    [NONCONVEX] = {FLAG("nonconvex", "X", "adds X w^2 / (1 + w^2) for each weight w (0)")},
-    [CLIENTS] = {FLAG("clients", "N", "how many share the data (4)")},
-    [SPLIT] = {FLAG("split", "RULE", "iid, label:0.5 or dirichlet:0.1 (iid)")},
-    [WEIGHTING] = {FLAG("weighting", "RULE", "of the clients: rows or equal (rows)")},
-    [METHOD] = {FLAG("method", "NAME", "see below (auto)")},
-    [COMPRESSOR] = {FLAG("compressor", "SPEC", "see below (auto)")},
-    [ETA] = {FLAG("eta", "X", "the weight of the error, or see the method; 0 to 1 (the method's)")},
-    [BETA] = {FLAG("beta", "X", "how fast the estimator follows, 0 to 1 (the method's)")},
-    [START] = {FLAG("start", "AT", "where the estimator starts: zero or gradient (the method's)")},
-    [WARMUP] = {FLAG("warmup", "N", "ec-approximate's rounds of ef21 (a tenth of the run)")},
-    [REPEATS] = {FLAG("repeats", "N", "neolithic's batches and compressions in a round (4)")},
-    [TOPOLOGY] = {FLAG("topology", "GRAPH", "choco's: complete or ring (complete)"), TRAINING},
-    [ESTIMATOR] = {FLAG("estimator", "SPEC", "in place of the batch's gradient; see below")},
-    [STEP] = {FLAG("step", "auto|theory|X",
-                   "the step size: from trials, a theorem, or given (auto)")},
-    [REGIME] = {FLAG("regime", "NAME", "of the theorem: nonconvex, convex, pl or strongly-convex")},
-    [SCHEDULE] = {FLAG(
-                      "schedule", "NAME",
-                      "constant, taper, cosine, linear, inverse:N, inverse-sqrt:N or drop:50%,75%"),
-                  TRAINING},
-    [RAMP] = {FLAG("ramp", "N", "rounds in which the step first rises from 0 (0)"), TRAINING},
-    [MOMENTUM] = {FLAG("momentum", "X", "on the server, as in torch.optim.SGD (0)"), TRAINING},
-    [WEIGHT_DECAY] = {FLAG("weight-decay", "X", "likewise, on every parameter (0)"), TRAINING},
-    [ITERATE] = {FLAG("iterate", "WHICH",
-                      "the model to give: last, mean, weighted or random (last)"),
-                 TRAINING},
-    [BATCH] = {FLAG("batch", "N|full", "rows per client and round (32)")},
-    [EPOCHS] = {FLAG("epochs", "N", "passes over the data (10, and at least 2000 rounds)"),
-                .rival = "rounds"},
-    [ROUNDS] = {FLAG("rounds", "N", "or: rounds of messages"), .rival = "epochs"},
-    [TARGET] = {FLAG("target", "X", "or: the error to reach, or its share of the first (1%)"),
-                .only_in = "plan"},
-    [SEED] = {FLAG("seed", "N", "for everything that is random (0)")},
-    [THREADS] = {FLAG("threads", "N", "never changes the result (all CPUs)"), .for_one_call = true},
-    [CONFIG] = {FLAG("config", "FILE", "lines of 'name = value'; flags win over them"),
-                .for_one_call = true},
-    [OUT] = {FLAG("out", "DIR", "saves model.safetensors, metrics.csv and config.ini"), TRAINING,
-             .for_one_call = true},
-    [OVERWRITE] = {FLAG("overwrite", NULL, "lets --out replace an earlier run"), TRAINING,
-                   .for_one_call = true},
-    [LOG_EVERY] = {FLAG("log-every", "N", "rounds between rows of metrics.csv (a 20th of the run)"),
-                   TRAINING},
-    [JSON] = {FLAG("json", NULL, "prints the summary as one JSON object"), .for_one_call = true},
-    [HELP] = {FLAG("help", NULL, "prints this"), .for_one_call = true},
-};
 
 static bool is(const char *text, const char *word) {
     return text && strcmp(text, word) == 0;
@@ -159,18 +59,22 @@ static bool parse_task(const char *text, model_choice *model, failure *why) {
 
 static bool parse_choices(const arguments *given, train_options *options, failure *why) {
     static const char *const weightings[] = {"rows", "equal"};
+    static const char *const pools[] = {"pool", "clients"};
     static const char *const inits[] = {"usual", "normal"};
     static const char *const starts[] = {NULL, "zero", "gradient"};
     static const char *const graphs[] = {"complete", "ring"};
     const char *iterates[ITERATES];
     memcpy(iterates, iterate_names, sizeof iterates);
     iterates[ECTL_BEST_ITERATE] = NULL; /* it is the best in expectation, which no run can know */
-    size_t places[OPTIONS] = {[REGIME] = REGIMES};
-    if (!CHOOSE(WEIGHTING, weightings, &places[WEIGHTING]) || !CHOOSE(INIT, inits, &places[INIT]) ||
-        !CHOOSE(START, starts, &places[START]) || !CHOOSE(TOPOLOGY, graphs, &places[TOPOLOGY]) ||
+    size_t places[TRAIN_FLAGS] = {[REGIME] = REGIMES};
+    if (!CHOOSE(WEIGHTING, weightings, &places[WEIGHTING]) ||
+        !CHOOSE(HOLDOUT_FROM, pools, &places[HOLDOUT_FROM]) ||
+        !CHOOSE(INIT, inits, &places[INIT]) || !CHOOSE(START, starts, &places[START]) ||
+        !CHOOSE(TOPOLOGY, graphs, &places[TOPOLOGY]) ||
         !CHOOSE(ITERATE, iterates, &places[ITERATE]) ||
         !CHOOSE(REGIME, regime_names, &places[REGIME]))
         return false;
+    options->holdout_from_clients = places[HOLDOUT_FROM];
     options->equal_weights = places[WEIGHTING];
     options->model.normal_start = places[INIT];
     options->codec.start = places[START];
@@ -182,11 +86,13 @@ static bool parse_choices(const arguments *given, train_options *options, failur
 
 static bool parse_step(const arguments *given, train_options *options, failure *why) {
     const char *text = given->values[STEP];
-    options->step_rule = !text || is(text, "auto") ? STEP_AUTO
-                         : is(text, "theory")      ? STEP_THEORY
-                                                   : STEP_GIVEN;
-    if (options->step_rule == STEP_GIVEN &&
-        !parse_real(text, FLT_MIN, FLT_MAX, &options->steps.size))
+    const bool multiple = text && *text && text[strlen(text) - 1] == 'x';
+    options->step_rule = !text || is(text, "auto") || multiple ? STEP_AUTO
+                         : is(text, "theory")                  ? STEP_THEORY
+                                                               : STEP_GIVEN;
+    if ((multiple || options->step_rule == STEP_GIVEN) &&
+        !parse_real(arena_format(given->memory, "%.*s", (int)strlen(text) - multiple, text),
+                    FLT_MIN, FLT_MAX, multiple ? &options->step_factor : &options->steps.size))
         return REFUSE(why, "--step takes auto, theory or a positive number, not '%s'", text);
     options->steps.shape = options->step_rule == STEP_AUTO ? TAPER : CONSTANT;
     return !given->values[SCHEDULE] ||
@@ -244,6 +150,8 @@ static bool check_together(const arguments *given, const train_options *options,
     const char *const *values = given->values;
     if (values[TOPOLOGY] && !is(values[METHOD], "choco"))
         return REFUSE(why, "--topology is for --method choco");
+    if (values[HOLDOUT_FROM] && !values[HOLDOUT])
+        return REFUSE(why, "--holdout-from needs --holdout");
     if (values[BATCH] && is_kind(options->estimator, ECTL_SAMPLING))
         return REFUSE(why, "give --batch or --estimator sampling, not both");
     if (options->model.no_intercept && options->model.hidden > 0)
@@ -255,11 +163,7 @@ static bool check_together(const arguments *given, const train_options *options,
            REFUSE(why, "--regime is for --step theory");
 }
 
-bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
-                         train_options *options, failure *why) {
-    *given = (arguments){.options = train_flags, .count = OPTIONS, .memory = memory};
-    if (!arguments_parse(given, argc, argv, why))
-        return false;
+bool read_train_options(const arguments *given, train_options *options, failure *why) {
     const char *const *values = given->values;
     *options = (train_options){
         .data = values[DATA],
@@ -279,18 +183,24 @@ bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
         return true;
     options->codec.method = values[METHOD];
     options->codec.compressor = values[COMPRESSOR];
-    const size_t about_rows[] = {TEST, HOLDOUT,   MODEL, TASK,  NO_INTERCEPT, INIT,
+    const size_t about_rows[] = {TEST, HOLDOUT,   MODEL, TASK,  NO_INTERCEPT,
                                  L2,   NONCONVEX, SPLIT, BATCH, EPOCHS};
     for (size_t i = 0; i < COUNT_OF(about_rows); i++)
         if (values[about_rows[i]])
             options->option_about_rows = train_flags[about_rows[i]].name;
     if (!options->data)
-        return REFUSE(why, "name the data to train on; see econtrol %s --help", argv[0]);
-    return parse_model(memory, values[MODEL], &options->model, why) &&
+        return REFUSE(why, "name the data to train on; see econtrol %s --help", given->command);
+    return parse_model(given->memory, values[MODEL], &options->model, why) &&
            parse_task(values[TASK], &options->model, why) && parse_choices(given, options, why) &&
            parse_step(given, options, why) && parse_words(given, options, why) &&
            parse_numbers(given, options, why) && check_together(given, options, why) &&
            check_codec(options->codec, why);
+}
+
+bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
+                         train_options *options, failure *why) {
+    *given = (arguments){.options = train_flags, .count = TRAIN_FLAGS, .memory = memory};
+    return arguments_parse(given, argc, argv, why) && read_train_options(given, options, why);
 }
 
 static const char *absolute(arena *memory, const char *path) {
@@ -304,7 +214,7 @@ static const char *absolute(arena *memory, const char *path) {
 const char *train_config(const arguments *given, const train_options *options,
                          const ectl_description *codec, const char *model, uint64_t rounds) {
     arena *memory = given->memory;
-    const char *values[OPTIONS];
+    const char *values[TRAIN_FLAGS];
     memcpy(values, given->values, sizeof values);
     values[DATA] = absolute(memory, options->data);
     values[TEST] = absolute(memory, options->test);
@@ -314,5 +224,6 @@ const char *train_config(const arguments *given, const train_options *options,
     values[CLIENTS] = arena_format(memory, "%" PRIu64, options->clients);
     if (!values[EPOCHS])
         values[ROUNDS] = arena_format(memory, "%" PRIu64, rounds);
-    return arguments_as_config(&(arguments){train_flags, OPTIONS, values, memory, given->command});
+    return arguments_as_config(&(arguments){
+        .options = train_flags, .count = TRAIN_FLAGS, .values = values, .memory = memory});
 }

@@ -1,8 +1,9 @@
-/* The options of `econtrol train` and `econtrol plan`, checked and typed. */
+/* The options of a run, checked and typed. */
 #ifndef CLI_TRAIN_OPTIONS_H
 #define CLI_TRAIN_OPTIONS_H
 
 #include "base/arguments.h"
+#include "data/load.h"
 #include "data/split.h"
 #include "model/network.h"
 #include "theory/estimator_spec.h"
@@ -30,7 +31,9 @@ typedef struct {
 typedef struct {
     const char *data;
     const char *test;
+    const data_set *loaded; /* those two, if they have been read already */
     double holdout;
+    bool holdout_from_clients;
     model_choice model;
     double l2;
     double bounded_penalty;
@@ -41,7 +44,8 @@ typedef struct {
     topology graph;
     const ectl_estimator *estimator; /* or NULL */
     enum { STEP_AUTO, STEP_THEORY, STEP_GIVEN } step_rule;
-    schedule steps; /* without the rounds */
+    double step_factor; /* of the automatic step, which then stands; or 0 */
+    schedule steps;     /* without the rounds */
     optimizer_rule optimizer;
     ectl_iterate iterate;
     size_t regime; /* REGIMES: any */
@@ -53,12 +57,16 @@ typedef struct {
     uint64_t seed;
     uint64_t threads;
     uint64_t log_every;
+    size_t runs_at_once; /* in a grid, whose runs are silent and log a whole curve; else 0 */
     const char *out;
     bool overwrite;
     bool json;
     bool help;
     const char *option_about_rows; /* the name of one that was given, or NULL */
 } train_options;
+
+/* The options of `given` begin with the train flags. */
+bool read_train_options(const arguments *given, train_options *options, failure *why);
 
 /* Fills in `given` as well, for the help and for the saved config. */
 bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,

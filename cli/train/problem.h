@@ -5,20 +5,8 @@
 #include <math.h>
 
 #include "theory/findings.h"
+#include "train/metrics.h"
 #include "train/options.h"
-
-/* NaN where one does not apply. */
-typedef struct {
-    double train_loss;
-    double objective;
-    double grad_norm;
-    double train_accuracy;
-    double test_loss;
-    double test_accuracy;
-    double suboptimality;
-} metrics;
-
-static const metrics NO_METRICS = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 
 /* Estimates, from which the step size follows. */
 typedef struct {
@@ -80,6 +68,9 @@ struct problem {
 bool open_problem(arena *memory, train_options *options, const problem **opened, failure *why);
 bool open_supervised(arena *memory, train_options *options, const problem **opened, failure *why);
 bool open_synthetic(arena *memory, train_options *options, const problem **opened, failure *why);
+
+/* The tables of a problem that is not synthetic. */
+bool find_data(arena *memory, const train_options *options, data_set *data, failure *why);
 
 static inline bool has_learned_nothing(const problem *task, double loss) {
     return loss > 0.98 * task->constant_loss && task->constant_loss > 0;

@@ -60,11 +60,15 @@ static bool check_memory(const recipe *plan, failure *why) {
                               (codec->delta > 0 ? (double)codec->message_bytes : 0);
     double least = shared_vectors * vector + per_client * (double)task->clients;
     double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return least <= present ||
-           REFUSE(
-               why,
-               "%zu parameters on %zu clients need at least %s of memory, and this machine has %s",
-               task->dim, task->clients, with_unit(least, "B").text, with_unit(present, "B").text);
+    const size_t at_once = plan->options->runs_at_once;
+    if (least > present)
+        return REFUSE(
+            why,
+            "%zu parameters on %zu clients need at least %s of memory, and this machine has %s",
+            task->dim, task->clients, with_unit(least, "B").text, with_unit(present, "B").text);
+    return least * (double)at_once <= present ||
+           REFUSE(why, "%zu runs of %s each do not fit in memory at once; lower --threads", at_once,
+                  with_unit(least, "B").text);
 }
 
 static bool take_step_from_theory(recipe *plan, const findings *found, failure *why) {
@@ -105,7 +109,8 @@ bool make_recipe(arena *memory, const problem *task, const train_options *option
     if (measures && !use_findings(plan, measure_problem(memory, task, options, &best), why))
         return false;
     if (options->step_rule == STEP_AUTO)
-        plan->steps.size = automatic_step(task, options, &plan->codec);
+        plan->steps.size = automatic_step(task, options, &plan->codec) *
+                           (options->step_factor > 0 ? options->step_factor : 1);
     return plan->steps.size > 0 ||
            REFUSE(why, "the features are too large for fp32 arithmetic; scale them down");
 }

@@ -6,10 +6,7 @@
 #include "base/random.h"
 #include "data/classes.h"
 
-enum {
-    MOST_GUESSED_CLASSES = 100, /* more whole-number labels than this are taken as quantities */
-    QUANTILES = 10,             /* stand in for classes when quantities are split by label */
-};
+enum { MOST_GUESSED_CLASSES = 100 }; /* more whole-number labels are taken as quantities */
 
 /* Leaves `classes` empty for regression. */
 static bool choose_classes(arena *memory, const table *train, const model_choice *model,
@@ -41,60 +38,6 @@ static bool take_examples(arena *memory, const table *data, class_list classes, 
     bool numbered = classes.count == 0 || number_classes(memory, data, classes, &numbers, why);
     *taken = (examples){data, numbers};
     return numbered;
-}
-
-static bool hold_out(supervised *self, double share, failure *why) {
-    row_list rows = self->train_rows;
-    size_t held = larger((size_t)llround(share * (double)rows.count), 1);
-    if (held >= rows.count)
-        return REFUSE(why, "--holdout leaves none of the %zu rows to train on", rows.count);
-    random_stream random = random_open(self->seed, FOR_HOLDOUT, 0, 0);
-    random_shuffle(&random, rows.rows, rows.count);
-    self->test = self->train;
-    self->test_rows = (row_list){rows.rows, held};
-    self->train_rows = (row_list){rows.rows + held, rows.count - held};
-    return true;
-}
-
-static double expected_rows(const ectl_estimator *sampling, row_list rows) {
-    double expected = 0;
-    for (size_t i = 0; i < rows.count; i++)
-        expected += probability_of(sampling, rows.rows[i]);
-    return expected;
-}
-
-static bool deal_shards(arena *memory, supervised *self, train_options *options, size_t classes,
-                        failure *why) {
-    const size_t rows = self->train_rows.count;
-    if (options->clients == 0)
-        options->clients = smaller(DEFAULT_CLIENTS, rows);
-    const size_t clients = options->clients;
-    if (clients > rows)
-        return REFUSE(why, "--clients %zu is more than the %zu rows to train on", clients, rows);
-    row_groups groups = {self->train.classes, classes};
-    if (classes == 0 && options->split.kind != SPLIT_IID)
-        groups = (row_groups){number_quantiles(memory, self->train.data, QUANTILES), QUANTILES};
-    const row_list *lists =
-        split_rows(memory, self->train_rows, groups, options->split, clients, options->seed);
-
-    self->shards = NEW(memory, shard, clients);
-    double *weights = NEW(memory, double, clients);
-    double rows_per_round = 0;
-    self->base.noise = 0;
-    for (size_t i = 0; i < clients; i++) {
-        size_t size = lists[i].count;
-        const double batch = self->sampling ? expected_rows(self->sampling, lists[i])
-                                            : (double)smaller(options->batch, size);
-        self->shards[i] = (shard){lists[i], NEW(memory, uint32_t, size), 0, (size_t)ceil(batch)};
-        if (batch < (double)size)
-            self->base.noise = NAN;
-        weights[i] = options->equal_weights ? 1 / (double)clients : (double)size / (double)rows;
-        rows_per_round += batch;
-    }
-    self->base.clients = clients;
-    self->base.weights = weights;
-    self->base.rounds_per_epoch = (double)rows / rows_per_round;
-    return true;
 }
 
 /* Named as in a torch.nn.Sequential of Linear and ReLU modules. */
@@ -205,6 +148,14 @@ static void allow_for_start(supervised *self) {
     arena_release(&working);
 }
 
+bool find_data(arena *memory, const train_options *options, data_set *data, failure *why) {
+    if (!options->loaded)
+        return load_data_set(memory, options->data, options->test, options->holdout == 0, data,
+                             why);
+    *data = *options->loaded;
+    return true;
+}
+
 bool open_supervised(arena *memory, train_options *options, const problem **opened, failure *why) {
     supervised *self = NEW(memory, supervised, 1);
     *self = (supervised){.base = {.start = start,
@@ -221,16 +172,14 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
                          .seed = options->seed};
     const table *train = &self->data.train;
     class_list classes;
-    if (!load_data_set(memory, options->data, options->test, options->holdout == 0, &self->data,
-                       why) ||
+    if (!find_data(memory, options, &self->data, why) ||
         !choose_classes(memory, train, &options->model, &classes, why) ||
         !take_examples(memory, train, classes, &self->train, why) ||
         !take_examples(memory, &self->data.test, classes, &self->test, why))
         return false;
     self->train_rows = all_rows(memory, train->rows);
     self->test_rows = all_rows(memory, self->data.test.rows);
-    if ((options->holdout > 0 && !hold_out(self, options->holdout, why)) ||
-        !deal_shards(memory, self, options, classes.count, why))
+    if (!deal_shards(memory, self, options, classes.count, why))
         return false;
 
     self->net = network_shape(train, options->model.widths, options->model.hidden, classes.count,

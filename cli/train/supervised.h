@@ -40,6 +40,9 @@ static inline double row_weight(const supervised *self, size_t client) {
     return self->base.weights[client] / (double)self->shards[client].rows.count;
 }
 
+bool deal_shards(arena *memory, supervised *self, train_options *options, size_t classes,
+                 failure *why);
+
 double supervised_gradient(const problem *base, turn now, const float *x, float *g);
 sample supervised_value(const problem *base, turn now, const float *x);
 void supervised_exact_gradient(const problem *base, size_t client, const float *x, float *g);

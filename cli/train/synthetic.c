@@ -1,32 +1,27 @@
-/*
- * The EControl paper's least squares. For i = 1..n, f_i(x) = |a_i x - b_i|^2 / 2 with
- * a_i = i / sqrt(n) and b_i ~ N(0, zeta^2 / i^2 I). Gradients get noise of total variance sigma^2.
- */
-#include <inttypes.h>
-
+/* The mean of the clients' quadratics, with Gaussian noise on the gradients. */
 #include "base/random.h"
 #include "base/vectors.h"
 #include "train/problem.h"
+#include "train/quadratics.h"
 
 typedef struct {
     problem base;
-    uint64_t dim;
-    double zeta;
-    double sigma;
+    quadratics terms;
     uint64_t seed;
-    float *targets; /* b_i, one after another */
-    float *spare;   /* a vector for each worker */
+    float *first_x;
+    float *spare; /* a vector for each worker */
     double *optimum;
     double curvature; /* of the mean, in every direction */
+    double steepest;  /* of the clients' curvatures */
     double least;     /* f at the optimum */
 } least_squares;
 
 static double slope_of(const least_squares *self, size_t client) {
-    return (double)(client + 1) / sqrt((double)self->base.clients);
+    return self->terms.slopes[client];
 }
 
 static void start(const problem *base, float *x) {
-    memset(x, 0, base->dim * sizeof *x);
+    memcpy(x, ((const least_squares *)base)->first_x, base->dim * sizeof *x);
 }
 
 WIDE static void add_exact_gradient(const float *x, const float *b, float a, float noise,
@@ -37,7 +32,7 @@ WIDE static void add_exact_gradient(const float *x, const float *b, float a, flo
 
 static double suboptimality(const least_squares *self, const float *x) {
     double squares = 0;
-    for (size_t j = 0; j < self->dim; j++)
+    for (size_t j = 0; j < self->terms.dim; j++)
         squares += pow((double)x[j] - self->optimum[j], 2);
     return self->curvature / 2 * squares;
 }
@@ -45,11 +40,11 @@ static double suboptimality(const least_squares *self, const float *x) {
 /* Writes the noise in units of its standard deviation, which it returns. */
 static double draw_noise(const least_squares *self, turn now, float *noise) {
     random_stream random = random_open(self->seed, FOR_NOISE, now.client, now.round);
-    if (self->sigma > 0)
-        random_normals(&random, noise, self->dim);
+    if (self->terms.sigma > 0)
+        random_normals(&random, noise, self->terms.dim);
     else
-        memset(noise, 0, self->dim * sizeof *noise);
-    return self->sigma / sqrt((double)self->dim);
+        memset(noise, 0, self->terms.dim * sizeof *noise);
+    return self->terms.sigma / sqrt((double)self->terms.dim);
 }
 
 /* The mean's loss is known in closed form, so one client reports it for all. */
@@ -60,33 +55,35 @@ static double reported_loss(const least_squares *self, size_t client, const floa
 static double gradient(const problem *base, turn now, const float *x, float *g) {
     const least_squares *self = (const least_squares *)base;
     const double deviation = draw_noise(self, now, g);
-    add_exact_gradient(x, self->targets + now.client * self->dim, (float)slope_of(self, now.client),
-                       (float)deviation, g, self->dim);
+    add_exact_gradient(x, self->terms.targets + now.client * self->terms.dim,
+                       (float)slope_of(self, now.client), (float)deviation, g, self->terms.dim);
     return reported_loss(self, now.client, x);
 }
 
 static sample value(const problem *base, turn now, const float *x) {
     const least_squares *self = (const least_squares *)base;
-    float *noise = self->spare + now.worker * self->dim;
+    float *noise = self->spare + now.worker * self->terms.dim;
     double objective = draw_noise(self, now, noise);
-    objective *= dot_product(noise, x, self->dim);
+    objective *= dot_product(noise, x, self->terms.dim);
     const double a = slope_of(self, now.client);
-    for (size_t j = 0; j < self->dim; j++)
+    for (size_t j = 0; j < self->terms.dim; j++)
         objective +=
-            pow(a * (double)x[j] - (double)self->targets[now.client * self->dim + j], 2) / 2;
+            pow(a * (double)x[j] - (double)self->terms.targets[now.client * self->terms.dim + j],
+                2) /
+            2;
     return (sample){reported_loss(self, now.client, x), objective};
 }
 
 static void exact_gradient(const problem *base, size_t client, const float *x, float *g) {
     const least_squares *self = (const least_squares *)base;
-    memset(g, 0, self->dim * sizeof *g);
-    add_exact_gradient(x, self->targets + client * self->dim, (float)slope_of(self, client), 0, g,
-                       self->dim);
+    memset(g, 0, self->terms.dim * sizeof *g);
+    add_exact_gradient(x, self->terms.targets + client * self->terms.dim,
+                       (float)slope_of(self, client), 0, g, self->terms.dim);
 }
 
 static metrics evaluate(const problem *base, const float *x, float *gradient) {
     const least_squares *self = (const least_squares *)base;
-    for (size_t j = 0; gradient && j < self->dim; j++)
+    for (size_t j = 0; gradient && j < self->terms.dim; j++)
         gradient[j] = (float)(self->curvature * ((double)x[j] - self->optimum[j]));
     metrics result = NO_METRICS;
     result.suboptimality = suboptimality(self, x);
@@ -108,56 +105,24 @@ static bool know_curvature(const problem *base, findings *found) {
 
 static landscape survey(const problem *base) {
     const least_squares *self = (const least_squares *)base;
-    return (landscape){self->curvature, 0, pow(slope_of(self, base->clients - 1), 2)};
+    return (landscape){self->curvature, 0, self->steepest};
 }
 
-static bool parse_parameter(char *word, least_squares *self) {
-    const char *name = strsep(&word, "=");
-    if (!word)
-        return false;
-    if (strcmp(name, "d") == 0)
-        return parse_whole(word, 1, MAX_FEATURES, &self->dim);
-    if (strcmp(name, "zeta") == 0)
-        return parse_real(word, 0, 1e12, &self->zeta);
-    return strcmp(name, "sigma") == 0 && parse_real(word, 0, 1e12, &self->sigma);
-}
-
-static bool parse(arena *memory, const char *text, least_squares *self, failure *why) {
-    char *rest = arena_format(memory, "%s", text + strlen(SYNTHETIC_PREFIX));
-    const char *name = strsep(&rest, ",");
-    if (strcmp(name, "least-squares") != 0)
-        return REFUSE(why, "unknown synthetic problem '%s'; there is synthetic:least-squares",
-                      name);
-    for (const char *word; (word = strsep(&rest, ","));)
-        if (!parse_parameter(arena_format(memory, "%s", word), self))
-            return REFUSE(why,
-                          "synthetic:least-squares takes d= (a whole number from 1), zeta= and "
-                          "sigma= (0 to 1e12), not '%s'",
-                          word);
-    return true;
-}
-
-static void draw(arena *memory, least_squares *self) {
+static void solve(arena *memory, least_squares *self) {
     const size_t clients = self->base.clients;
-    const size_t dim = self->dim;
+    const size_t dim = self->terms.dim;
     double *weights = NEW(memory, double, clients);
     self->base.weights = weights;
-    self->targets = NEW(memory, float, clients *dim);
     self->optimum = NEW(memory, double, dim);
-    double at_zero = 0;
     for (size_t i = 0; i < clients; i++) {
-        float *b = self->targets + i * dim;
-        random_stream random = random_open(self->seed, FOR_TARGETS, i, 0);
-        random_normals(&random, b, dim);
+        const float *b = self->terms.targets + i * dim;
         weights[i] = 1 / (double)clients;
-        for (size_t j = 0; j < dim; j++) {
-            b[j] *= (float)(self->zeta / (double)(i + 1));
+        for (size_t j = 0; j < dim; j++)
             self->optimum[j] += weights[i] * slope_of(self, i) * (double)b[j];
-        }
         self->curvature += weights[i] * pow(slope_of(self, i), 2);
-        at_zero += weights[i] * squared_norm(b, dim) / 2;
+        self->steepest = fmax(self->steepest, pow(slope_of(self, i), 2));
+        self->least += weights[i] * squared_norm(b, dim) / 2;
     }
-    self->least = at_zero;
     float *rounded = NEW(memory, float, dim);
     self->base.optimum = rounded;
     for (size_t j = 0; j < dim; j++) {
@@ -167,7 +132,8 @@ static void draw(arena *memory, least_squares *self) {
     }
     self->least = fmax(self->least, 0);
     /* With zeta = 0 the start is the optimum, and only noise leads away from it. */
-    self->base.untrained_loss = at_zero + pow(self->sigma, 2) / self->curvature + 1e-300;
+    self->base.untrained_loss = self->least + suboptimality(self, self->first_x) +
+                                pow(self->terms.sigma, 2) / self->curvature + 1e-300;
 }
 
 bool open_synthetic(arena *memory, train_options *options, const problem **opened, failure *why) {
@@ -177,23 +143,24 @@ bool open_synthetic(arena *memory, train_options *options, const problem **opene
     if (is_kind(options->estimator, ECTL_SAMPLING))
         return REFUSE(why, "sampling draws rows, and a synthetic problem has none");
     least_squares *self = NEW(memory, least_squares, 1);
-    *self = (least_squares){.dim = 300, .zeta = 50, .sigma = 10, .seed = options->seed};
-    if (!parse(memory, options->data, self, why))
+    self->seed = options->seed;
+    if (!make_quadratics(memory, options->data + strlen(SYNTHETIC_PREFIX), options, &self->terms,
+                         why))
         return false;
-    if (options->clients == 0)
-        options->clients = DEFAULT_CLIENTS;
+    self->first_x = NEW(memory, float, self->terms.dim);
+    random_stream random = random_open(self->seed, FOR_WEIGHTS, 0, 0);
+    if (options->model.normal_start)
+        random_normals(&random, self->first_x, self->terms.dim);
     static const saved_form as_it_is = {false, 1};
     ectl_array *array = NEW(memory, ectl_array, 1);
-    *array = (ectl_array){"x", &self->dim, 1};
+    *array = (ectl_array){"x", &self->terms.dim, 1};
     self->base = (problem){
-        .dim = self->dim,
+        .dim = self->terms.dim,
         .arrays = array,
         .forms = &as_it_is,
         .array_count = 1,
         .clients = options->clients,
-        .description =
-            arena_format(memory, "least squares with d = %" PRIu64 ", zeta = %g, sigma = %g",
-                         self->dim, self->zeta, self->sigma),
+        .description = self->terms.description,
         .constant_loss = NAN,
         .start = start,
         .gradient = gradient,
@@ -202,10 +169,10 @@ bool open_synthetic(arena *memory, train_options *options, const problem **opene
         .value = value,
         .exact_gradient = exact_gradient,
         .know_curvature = know_curvature,
-        .noise = self->sigma * self->sigma,
+        .noise = self->terms.sigma * self->terms.sigma,
     };
-    self->spare = NEW(memory, float, smaller(options->threads, options->clients) * self->dim);
-    draw(memory, self);
+    self->spare = NEW(memory, float, smaller(options->threads, options->clients) * self->terms.dim);
+    solve(memory, self);
     *opened = &self->base;
     return true;
 }

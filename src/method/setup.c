@@ -126,6 +126,10 @@ void ectl_setup_release(ectl_setup *setup) {
     ectl_layout_release(&setup->layout);
 }
 
+static bool is_open(ectl_coefficient which) {
+    return which != ECTL_ZERO && which != ECTL_ONE;
+}
+
 ectl_status ectl_describe(const ectl_settings *settings, ectl_description *description,
                           ectl_error *error) {
     ectl_setup setup = {0};
@@ -137,6 +141,8 @@ ectl_status ectl_describe(const ectl_settings *settings, ectl_description *descr
         .message_bytes = largest_message(&setup),
         .scale = setup.tuning.scale,
         .delta = setup.tuning.delta,
+        .tunes_eta = is_open(setup.preset->eta),
+        .tunes_beta = is_open(setup.preset->beta),
         .eta = setup.tuning.eta,
         .beta = setup.tuning.beta,
         .resync_period = setup.resync_period,
