@@ -12,7 +12,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build demo test test-all test-sanitizers test-neon lint bench clean
+.PHONY: build demo test test-all test-sanitizers test-neon lint bench figures clean
 .NOTPARALLEL:
 
 build:
@@ -24,7 +24,7 @@ demo: build
 	build/econtrol train $(FASHION_MNIST) --model mlp:64 --clients 10 --split label:0.5 --epochs 20
 
 test: $(VENV)/pytest
-	@scripts/setup build data test
+	@scripts/setup build data plots test
 	@$(call compile,build,-DECTL_TESTS=ON)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(VENV)/pytest -q
@@ -32,7 +32,7 @@ test: $(VENV)/pytest
 test-all: test test-sanitizers test-neon
 
 test-sanitizers: $(VENV)/pytest
-	@scripts/setup build data test
+	@scripts/setup build data plots test
 	@$(call compile,build/sanitizers,-DECTL_TESTS=ON -DECTL_SANITIZE=ON)
 	ctest --test-dir build/sanitizers -j $(JOBS) --output-on-failure
 	build/sanitizers/digest scalar 1 > build/sanitizers/expected.txt
@@ -64,6 +64,11 @@ bench: build
 	$(PYTHON) bench/codec.py
 	$(PYTHON) bench/zoo.py
 	$(PYTHON) bench/mnist.py $(MNIST)
+
+# DATA is a folder with mnist/, splice, a9a and w8a. docs/experiments.md says where to get them.
+figures: build
+	@scripts/setup plots
+	@scripts/figures "$(DATA)"
 
 clean:
 	rm -rf build

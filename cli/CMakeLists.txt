@@ -5,7 +5,7 @@ pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET GLOBAL
 file(GLOB parts CONFIGURE_DEPENDS */*.c)
 add_library(econtrol_command STATIC ${parts})
 target_include_directories(econtrol_command PUBLIC .)
-target_link_libraries(econtrol_command PUBLIC econtrol_static PkgConfig::cli_libraries)
+target_link_libraries(econtrol_command PUBLIC econtrol_static PkgConfig::cli_libraries csv)
 
 add_executable(econtrol main.c)
 target_link_libraries(econtrol econtrol_command)

@@ -3,6 +3,7 @@
 
 #include "base/basics.h"
 #include "commands/commands.h"
+#include "model/layer.h"
 
 static const struct {
     const char *name;
@@ -10,6 +11,8 @@ static const struct {
     bool (*run)(arena *memory, int argc, char **argv, failure *why);
 } commands[] = {
     {"train", "trains a model with clients that exchange compressed gradients", train_command},
+    {"compare", "tunes several methods over a grid, and gives a table, CSV and plots",
+     compare_command},
     {"zoo", "lists the estimators with their constants, and checks those", zoo_command},
     {"plan", "gives the step, rounds, bytes and error floor that the theorems promise",
      plan_command},
@@ -42,6 +45,7 @@ int main(int argc, char **argv) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;
     }
+    keep_blas_to_one_thread();
     arena memory = {0};
     failure why = {EXIT_DONE, ""};
     bool done = dispatch(&memory, argc - 1, argv + 1, &why);

@@ -253,16 +253,24 @@ bool argument_real(const arguments *given, size_t index, double least, double mo
                   least, most, text);
 }
 
-bool argument_choice(const arguments *given, size_t index, const char *const *words, size_t count,
-                     size_t *place, failure *why) {
-    const char *text = given->values[index];
-    if (!text || (*place = place_among(text, words, count)) < count)
+bool choose_word(const char *flag, const char *text, const char *const *words, size_t count,
+                 size_t *place, failure *why) {
+    if ((*place = place_among(text, words, count)) < count)
         return true;
+    arena working = {0};
     const char *list = NULL;
     for (size_t i = 0; i < count; i++)
         if (words[i])
-            list = list ? arena_format(given->memory, "%s%s%s", list, i + 1 < count ? ", " : " or ",
+            list = list ? arena_format(&working, "%s%s%s", list, i + 1 < count ? ", " : " or ",
                                        words[i])
                         : words[i];
-    return REFUSE(why, "--%s takes %s, not '%s'", given->options[index].name, list, text);
+    failure_set(why, EXIT_BAD_INPUT, "--%s takes %s, not '%s'", flag, list, text);
+    arena_release(&working);
+    return false;
+}
+
+bool argument_choice(const arguments *given, size_t index, const char *const *words, size_t count,
+                     size_t *place, failure *why) {
+    const char *text = given->values[index];
+    return !text || choose_word(given->options[index].name, text, words, count, place, why);
 }

@@ -57,6 +57,9 @@ bool argument_real(const arguments *given, size_t index, double least, double mo
 bool argument_choice(const arguments *given, size_t index, const char *const *words, size_t count,
                      size_t *place, failure *why);
 
+bool choose_word(const char *flag, const char *text, const char *const *words, size_t count,
+                 size_t *place, failure *why);
+
 /* Whether all of `text` is such a number. A real one may be a percentage. */
 bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *value);
 bool parse_real(const char *text, double least, double most, double *value);

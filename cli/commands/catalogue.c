@@ -22,3 +22,9 @@ void print_catalogue(void) {
     printf("\nCompressors (auto is %s):\n", usual.compressor);
     print_items(ectl_compressor);
 }
+
+void print_catalogue_for_training(void) {
+    print_catalogue();
+    puts("\nEstimators:");
+    print_items(ectl_estimator_item);
+}

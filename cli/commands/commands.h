@@ -6,12 +6,14 @@
 
 /* argv[0] is the command's name. */
 bool train_command(arena *memory, int argc, char **argv, failure *why);
+bool compare_command(arena *memory, int argc, char **argv, failure *why);
 bool zoo_command(arena *memory, int argc, char **argv, failure *why);
 bool plan_command(arena *memory, int argc, char **argv, failure *why);
 bool bench_command(arena *memory, int argc, char **argv, failure *why);
 
 /* The library's methods and compressors, for the end of a command's help. */
 void print_catalogue(void);
+void print_catalogue_for_training(void); /* with the estimators */
 void print_items(const ectl_item *(*item_at)(size_t index));
 
 #endif

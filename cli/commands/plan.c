@@ -19,9 +19,7 @@ static void print_help(const arguments *given) {
          "econtrol train. Without --method, it goes through all methods.\n\n"
          "Options, with their defaults:");
     arguments_print_help(given);
-    print_catalogue();
-    puts("\nEstimators:");
-    print_items(ectl_estimator_item);
+    print_catalogue_for_training();
 }
 
 static double target_for(const inquiry *asked, const char *measure) {

@@ -10,9 +10,7 @@ static void print_help(const arguments *given) {
          "1'.\n\n"
          "Options, with their defaults:");
     arguments_print_help(given);
-    print_catalogue();
-    puts("\nEstimators:");
-    print_items(ectl_estimator_item);
+    print_catalogue_for_training();
 }
 
 /* This is no failure, since the features may say nothing about the labels. */

@@ -1,8 +1,10 @@
 #include <ctype.h>
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <unistd.h>
 
+#include "base/vectors.h"
 #include "commands/commands.h"
 #include "data/tensor.h"
 #include "report/zoo_tables.h"
@@ -22,6 +24,8 @@ static const option zoo_flags[OPTIONS] = {
 };
 
 enum { LAST_DEFINITION = 17, LONGEST_HARD_VECTOR = 10000000 };
+
+static const double SMALLEST_NORM = 1e-28;
 
 typedef struct {
     arena *memory;
@@ -160,12 +164,16 @@ static bool try_gradients(const tensor *gradients, trial *trials, size_t count, 
     bool done = true;
     for (size_t row = 0; done && row < gradients->rows; row++) {
         done = tensor_row(gradients, row, v, why);
+        const double norm = sqrt(squared_norm(v, gradients->row_length));
+        if (done && norm > 0 && norm < SMALLEST_NORM)
+            done = REFUSE(why, "%s: row %zu is so small that fp32 underflows; scale it up",
+                          gradients->path, row + 1);
         for (size_t i = 0; done && i < count; i++)
             done = trial_add(&trials[i], v, entries, why);
     }
     arena_release(&working);
-    return done &&
-           (trials->vectors > 0 || REFUSE(why, "%s holds nothing but zeros", gradients->path));
+    return done && (trials->vectors > 0 ||
+                    REFUSE(why, "%s holds nothing but zeros, in fp32", gradients->path));
 }
 
 static bool open_gradients(request *asked, const char *path, bool has_dim, tensor *gradients,
@@ -252,6 +260,10 @@ bool zoo_command(arena *memory, int argc, char **argv, failure *why) {
         asked.spec = checked;
         checked = "";
     }
+    if (asked.spec && strstr(asked.spec, ".npy"))
+        return REFUSE(why, "to measure on %s, give it after --check", asked.spec);
+    if (given.values[TERMS] && (checked || (asked.spec && !names_estimator(asked.spec))))
+        return REFUSE(why, "--terms is for the constants of sampling and round-distributed");
     asked.rows = json_array();
     const bool done = checked ? check(&asked, checked, given.values[DIM], why)
                       : names_assumption(asked.spec) ? map_assumption(&asked, why)

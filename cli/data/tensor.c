@@ -42,7 +42,7 @@ static double from_bits(number_type type, uint64_t bits) {
         float narrow;
         double wide;
     } number = {bits};
-    const unsigned unused = 64 - 8U * type.size;
+    const unsigned unused = (64 - 8U * type.size) % 64;
     if (type.kind == 'f')
         return type.size == 2   ? from_half(bits)
                : type.size == 4 ? (double)number.narrow

@@ -26,6 +26,13 @@ static const char *as_text(arena *memory, const json_t *value, column which) {
                         which.unit ? " " : "", which.unit ? which.unit : "");
 }
 
+static size_t characters_in(const char *utf8) {
+    size_t count = 0;
+    for (; *utf8; utf8++)
+        count += (*utf8 & 0xc0) != 0x80;
+    return count;
+}
+
 /* Appends the column to the lines, of which the first is the titles'. */
 static void add_column(arena *memory, const json_t *rows, column which, const char **lines) {
     const size_t count = json_array_size(rows) + 1;
@@ -37,11 +44,13 @@ static void add_column(arena *memory, const json_t *rows, column which, const ch
         const json_t *value = value_in(json_array_get(rows, i - 1), which);
         any = value && !json_is_number(any) ? value : any;
         cells[i] = as_text(memory, value, which);
-        width = larger(width, strlen(cells[i]));
+        width = larger(width, characters_in(cells[i]));
     }
-    for (size_t i = 0; any && i < count; i++)
+    for (size_t i = 0; any && i < count; i++) {
+        const int bytes = (int)(width + strlen(cells[i]) - characters_in(cells[i]));
         lines[i] = arena_format(memory, "%s%*s  ", lines[i] ? lines[i] : "",
-                                json_is_number(any) ? (int)width : -(int)width, cells[i]);
+                                json_is_number(any) ? bytes : -bytes, cells[i]);
+    }
 }
 
 void print_columns(const json_t *rows, const column *columns, size_t count) {

@@ -87,6 +87,7 @@ static void print_results(const json_t *results, size_t regime, const char *meas
                                      {"standing", .key = "standing"},
                                      {"step", .key = "step", .digits = 3},
                                      {"rounds", .key = "rounds", .digits = 3},
+                                     {"warm-up", .key = "warmup", .digits = 3},
                                      {"bytes up", .key = "bytes_up", .unit = "B"},
                                      {"bound", .key = "bound", .digits = 3},
                                      {"floor", .key = "floor", .digits = 3},
@@ -134,5 +135,5 @@ void print_plan(const json_t *report) {
          "estimate: the same bound, from constants of which some are estimates\n"
          "order:    the published order of growth of the rounds, without constants or logarithms\n"
          "floor:    where the bound ends at that step; after 'never', at any step\n"
-         "Bounds are worst cases, and runs are usually far faster.");
+         "Bounds assume exact arithmetic. They are worst cases, and runs are usually far faster.");
 }

@@ -18,21 +18,26 @@ static void print_scores(const char *title, double loss, double accuracy) {
 
 /* Ends the line of the method. */
 static void print_extras(const recipe *plan) {
+    if (plan->options->codec.eta != ECTL_DEFAULT || plan->options->codec.beta != ECTL_DEFAULT)
+        printf(", eta %g, beta %g", plan->codec.eta, plan->codec.beta);
+    if (plan->options->estimator)
+        printf(", estimator %s", plan->options->estimator_text);
     if (plan->steps.shape != CONSTANT)
-        printf(" on the schedule %s", shape_name(plan->steps.shape));
+        printf(", schedule %s", plan->steps.text);
     if (plan->options->iterate != ECTL_LAST_ITERATE)
         printf(", %s iterate", iterate_names[plan->options->iterate]);
     const ectl_guarantee *promise = &plan->promise;
     if (promise->theorem)
         printf("\n%-10s %s: E %s <= %.3g at the %s iterate (%s)", "Theory", promise->theorem,
                promise->measure, promise->error, iterate_names[promise->iterate],
-               plan->proved ? "proved" : "from estimated constants");
+               plan->proved ? "proved, in exact arithmetic" : "from estimated constants");
     putchar('\n');
 }
 
 static void add_extras(const recipe *plan, json_t *summary) {
     const ectl_guarantee *promise = &plan->promise;
-    put_text(summary, "schedule", shape_name(plan->steps.shape));
+    put_text(summary, "schedule", plan->steps.text);
+    put_text(summary, "estimator", plan->options->estimator_text);
     put_text(summary, "iterate", iterate_names[plan->options->iterate]);
     if (promise->theorem)
         put(summary, "theory",
@@ -48,6 +53,8 @@ void print_summary(const problem *task, const outcome *result) {
     print_extras(&result->plan);
     printf("%-10s %" PRIu64 " in %s\n", "Rounds", last->rounds, with_unit(last->seconds, "s").text);
     print_scores("Training", last->scores.train_loss, last->scores.train_accuracy);
+    if (last->scores.objective != last->scores.train_loss)
+        printf("%-10s %.6g, with the penalty\n", "Objective", last->scores.objective);
     print_scores("Test", last->scores.test_loss, last->scores.test_accuracy);
     if (!isnan(last->scores.suboptimality))
         printf("%-10s %.4g\n", "f - f*", last->scores.suboptimality);

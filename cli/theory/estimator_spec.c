@@ -34,7 +34,8 @@ static bool parse_values(arena *memory, char *list, ectl_estimator *estimator) {
 }
 
 bool parse_estimator(arena *memory, const char *text, ectl_estimator *estimator, failure *why) {
-    *estimator = (ectl_estimator){.kind = kind_named(text), .terms = UINT32_MAX, .base = 2};
+    *estimator = (ectl_estimator){
+        .kind = (ectl_estimator_kind)kind_named(text), .terms = UINT32_MAX, .base = 2};
     char *list = arena_format(memory, "%s", text);
     strsep(&list, ":");
     if (!names_estimator(text) || !parse_values(memory, list, estimator))

@@ -16,7 +16,7 @@ static inline bool is_kind(const ectl_estimator *estimator, ectl_estimator_kind 
 }
 
 static inline double probability_of(const ectl_estimator *estimator, size_t term) {
-    return estimator->probabilities[term % estimator->probability_count];
+    return estimator->probabilities[term % larger(estimator->probability_count, 1)];
 }
 
 #endif

@@ -22,6 +22,7 @@ const constant_name constant_names[CONSTANTS] = {
 
 enum { NOISE_BATCHES = 64, CURVATURE_STEPS = 15 };
 
+static const double NEAR_ENOUGH = 1e-3; /* of the way from the start */
 static const size_t ALL_CLIENTS = SIZE_MAX;
 
 typedef struct {
@@ -138,12 +139,16 @@ findings measure_problem(arena *memory, const problem *task, const train_options
                       .start_slope = pow(best->at_start.grad_norm, 2)};
     measure_smoothness(&tools, best, &found);
 
-    const bool trusted =
-        best->converged && found.problem.mu_pl > 0 && found.known[MU_PL] != ESTIMATE;
-    const certainty of_optimum = trusted ? COMPUTED : ESTIMATE;
     memcpy(tools.vectors[0], best->x, task->dim * sizeof(float));
     add_multiple(tools.vectors[0], -1, best->start, task->dim);
-    find(&found, START_DISTANCE, squared_norm(tools.vectors[0], task->dim), of_optimum);
+    const double distance = squared_norm(tools.vectors[0], task->dim);
+    /* Under PL, the nearest optimum lies within |grad f| / mu. */
+    const bool trusted =
+        task->optimum ||
+        (found.known[MU_PL] != ESTIMATE && found.problem.mu_pl > 0 &&
+         best->at_end.grad_norm <= NEAR_ENOUGH * found.problem.mu_pl * sqrt(distance));
+    const certainty of_optimum = trusted ? COMPUTED : ESTIMATE;
+    find(&found, START_DISTANCE, distance, of_optimum);
     /* No objective here is ever negative, so 0 can stand in for a minimum. */
     const double least = trusted ? best->at_end.objective : 0;
     find(&found, START_GAP, fmax(best->at_start.objective - least, 0), trusted ? COMPUTED : BOUND);

@@ -6,9 +6,8 @@
 enum { HISTORY = 10, MOST_STEPS = 1000, MOST_HALVINGS = 40 };
 
 static const double MOST_SECONDS_UNANNOUNCED = 1;
-static const double CONVERGED = 1e-4; /* of the first gradient's norm */
-static const double EXHAUSTED = 1e-7;
-static const double ROUNDING = 1e-7; /* of the objective */
+static const double EXHAUSTED = 1e-7; /* of the first gradient's norm */
+static const double ROUNDING = 1e-7;  /* of the objective */
 
 typedef struct {
     float *x;
@@ -131,7 +130,5 @@ bool find_optimum(arena *memory, const problem *task, solution *found, failure *
     if (!task->optimum)
         descend(task, found);
     found->at_end = task->evaluate(task, found->x, NULL);
-    found->converged =
-        task->optimum || found->at_end.grad_norm <= CONVERGED * found->at_start.grad_norm;
     return true;
 }

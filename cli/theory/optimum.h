@@ -9,7 +9,6 @@ typedef struct {
     metrics at_start;
     float *x;
     metrics at_end;
-    bool converged;
     double
         least_pl; /* the least |grad f|^2 / (2 (f - f*)) on the way; infinite if there was none */
 } solution;

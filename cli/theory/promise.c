@@ -97,7 +97,9 @@ bool strongest_promise(const recipe *plan, const findings *found, promise *made,
         if (!promise_for(plan, found, goal, made, &causes[regime]))
             continue;
         return !made->guarantee.order_only ||
-               REFUSE(why, "--step theory: the paper gives %s only an order of growth, and no step",
+               REFUSE(why,
+                      "--step theory: for %s on such a problem the paper gives only an order of "
+                      "growth, and no step",
                       plan->codec.method);
     }
     return explain_no_promise("--step theory: ", causes, chosen, why);

@@ -7,6 +7,7 @@
 enum {
     DEFAULT_LOG_ROWS = 20,
     MOST_CURVE_POINTS = 200,
+    EARLY_POINTS = 5,
     MOST_RESTARTS = 8,
     MOST_WITHOUT_DIVERGING = 2
 };
@@ -49,6 +50,16 @@ static uint64_t rounds_between_logs(const recipe *plan) {
     return (rounds - 1) / larger((size_t)points, DEFAULT_LOG_ROWS) + 1;
 }
 
+/* A curve's first fall is steep, and a logarithmic axis draws it out. */
+static uint64_t next_to_log(const training *run, uint64_t log_every) {
+    const train_options *options = run->plan->options;
+    const bool early = options->runs_at_once > 0 && options->log_every == 0;
+    for (unsigned halvings = early ? EARLY_POINTS : 0; halvings > 0; halvings--)
+        if (log_every >> halvings > run->round)
+            return log_every >> halvings;
+    return (run->round / log_every + 1) * log_every;
+}
+
 static metrics score_now(const training *run, float *x) {
     training_read(run, x);
     return run->task->evaluate(run->task, x, NULL);
@@ -64,7 +75,7 @@ static const char *attempt(arena *memory, training *run, measurement *spent, out
     if (run->plan->options->runs_at_once > 0)
         add_to_log(memory, result, (measurement){.scores = score_now(run, result->x)});
     while (run->round < rounds) {
-        const uint64_t next_log = smaller((run->round / log_every + 1) * log_every, rounds);
+        const uint64_t next_log = smaller(next_to_log(run, log_every), rounds);
         run_and_account(run, next_log, spent);
         if (run->replicas->status != ECTL_OK)
             return run->replicas->error.message;
@@ -72,12 +83,12 @@ static const char *attempt(arena *memory, training *run, measurement *spent, out
         spent->scores = score_now(run, result->x);
         const double limit = run->round < rounds ? DIVERGED_ON_THE_WAY : DIVERGED_AT_THE_END;
         const bool finite = isfinite(spent->scores.objective + spent->scores.grad_norm);
-        const bool diverged = !finite || spent->scores.train_loss > limit * task->untrained_loss;
+        const bool diverged = !finite || spent->scores.objective > limit * task->untrained_loss;
         if (finite && (diverged || run->round == next_log))
             add_to_log(memory, result, *spent);
         if (diverged)
             return arena_format(memory, "the loss is %.3g, where an untrained model has %.3g",
-                                spent->scores.train_loss, task->untrained_loss);
+                                spent->scores.objective, task->untrained_loss);
         /* If a few rows with a huge loss raised the alarm, they should not raise it again. */
         run->alarm_loss = fmax(run->alarm_loss, 2 * run->recent_loss);
     }
@@ -99,9 +110,9 @@ static double first_slope(const problem *task) {
 
 /* A step can be too large without diverging: it keeps the loss high, or kills a layer's units. */
 static bool is_spoilt(const problem *task, metrics end) {
-    return has_learned_nothing(task, end.train_loss) &&
-           (end.train_loss > 1.1 * task->untrained_loss ||
-            (task->has_hidden_units && end.grad_norm < 0.1 * first_slope(task)));
+    return end.objective > 1.1 * task->untrained_loss ||
+           (task->has_hidden_units && has_learned_nothing(task, end.train_loss) &&
+            end.grad_norm < 0.1 * first_slope(task));
 }
 
 static bool deserves_a_smaller_step(const training *run, bool diverged, const outcome *result) {

@@ -21,12 +21,12 @@ typedef struct {
 
 /* A server with the model that it steps. */
 typedef struct {
-    _Alignas(64) ectl_server *server;
+    participant downlink; /* compresses the direction, if its codec is not NULL */
+    ectl_server *server;
     ectl_bytes *messages;
     float *direction;
     learner model;
-    participant downlink; /* compresses the direction, if its codec is not NULL */
-    ectl_status status;   /* of the call that stopped the run, a client's included */
+    ectl_status status; /* of the call that stopped the run, a client's included */
     ectl_error error;
 } replica;
 

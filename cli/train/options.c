@@ -77,9 +77,9 @@ static bool parse_choices(const arguments *given, train_options *options, failur
     options->holdout_from_clients = places[HOLDOUT_FROM];
     options->equal_weights = places[WEIGHTING];
     options->model.normal_start = places[INIT];
-    options->codec.start = places[START];
-    options->graph = places[TOPOLOGY];
-    options->iterate = places[ITERATE];
+    options->codec.start = (ectl_start)places[START];
+    options->graph = (topology)places[TOPOLOGY];
+    options->iterate = (ectl_iterate)places[ITERATE];
     options->regime = places[REGIME];
     return true;
 }
@@ -94,15 +94,16 @@ static bool parse_step(const arguments *given, train_options *options, failure *
         !parse_real(arena_format(given->memory, "%.*s", (int)strlen(text) - multiple, text),
                     FLT_MIN, FLT_MAX, multiple ? &options->step_factor : &options->steps.size))
         return REFUSE(why, "--step takes auto, theory or a positive number, not '%s'", text);
-    options->steps.shape = options->step_rule == STEP_AUTO ? TAPER : CONSTANT;
-    return !given->values[SCHEDULE] ||
-           parse_schedule(given->memory, given->values[SCHEDULE], &options->steps, why);
+    const char *usual = options->step_rule == STEP_AUTO ? "taper" : "constant";
+    return parse_schedule(given->memory, given->values[SCHEDULE] ? given->values[SCHEDULE] : usual,
+                          &options->steps, why);
 }
 
 static bool parse_words(const arguments *given, train_options *options, failure *why) {
     const char *const *values = given->values;
     ectl_estimator *estimator = values[ESTIMATOR] ? NEW(given->memory, ectl_estimator, 1) : NULL;
     options->estimator = estimator;
+    options->estimator_text = values[ESTIMATOR];
     if (estimator && !parse_estimator(given->memory, values[ESTIMATOR], estimator, why))
         return false;
     if (is(values[BATCH], "full"))
@@ -150,6 +151,9 @@ static bool check_together(const arguments *given, const train_options *options,
     const char *const *values = given->values;
     if (values[TOPOLOGY] && !is(values[METHOD], "choco"))
         return REFUSE(why, "--topology is for --method choco");
+    if (is_kind(options->estimator, ECTL_SMOOTHING) && options->estimator->tau < 1e-6)
+        return REFUSE(
+            why, "smoothing needs a TAU of 1e-6 or more: a shorter difference is lost in fp32");
     if (values[HOLDOUT_FROM] && !values[HOLDOUT])
         return REFUSE(why, "--holdout-from needs --holdout");
     if (values[BATCH] && is_kind(options->estimator, ECTL_SAMPLING))

@@ -43,6 +43,7 @@ typedef struct {
     ectl_settings codec;
     topology graph;
     const ectl_estimator *estimator; /* or NULL */
+    const char *estimator_text;
     enum { STEP_AUTO, STEP_THEORY, STEP_GIVEN } step_rule;
     double step_factor; /* of the automatic step, which then stands; or 0 */
     schedule steps;     /* without the rounds */

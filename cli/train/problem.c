@@ -1,9 +1,6 @@
 #include "train/problem.h"
 
-#include "model/layer.h"
-
 bool open_problem(arena *memory, train_options *options, const problem **opened, failure *why) {
-    keep_blas_to_one_thread();
     const bool synthetic = after_prefix(options->data, SYNTHETIC_PREFIX);
     return (synthetic ? open_synthetic : open_supervised)(memory, options, opened, why);
 }

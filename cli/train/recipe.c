@@ -99,6 +99,9 @@ bool make_recipe(arena *memory, const problem *task, const train_options *option
     if (!outline_recipe(task, options, options->codec.method, plan, why) ||
         !check_memory(plan, why))
         return false;
+    if (options->codec.warmup >= plan->steps.rounds || plan->steps.ramp > plan->steps.rounds)
+        return REFUSE(why, "--%s is as long as the run; give more --rounds",
+                      options->codec.warmup >= plan->steps.rounds ? "warmup" : "ramp");
     const bool ideal = is_method(&plan->codec, "ec-ideal") && plan->codec.starts_at_gradient;
     const bool measures =
         options->step_rule == STEP_THEORY || options->iterate == ECTL_WEIGHTED_ITERATE;

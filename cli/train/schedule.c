@@ -5,10 +5,6 @@
 static const char *const names[SHAPES] = {"constant", "taper",        "cosine", "linear",
                                           "inverse",  "inverse-sqrt", "drop"};
 
-const char *shape_name(schedule_shape shape) {
-    return names[shape];
-}
-
 static bool parse_marks(char *list, schedule *steps) {
     const bool drops = steps->shape == DROP;
     const size_t most =
@@ -22,7 +18,8 @@ static bool parse_marks(char *list, schedule *steps) {
 
 bool parse_schedule(arena *memory, const char *text, schedule *steps, failure *why) {
     char *list = arena_format(memory, "%s", text);
-    steps->shape = place_among(strsep(&list, ":"), names, SHAPES);
+    steps->text = text;
+    steps->shape = (schedule_shape)place_among(strsep(&list, ":"), names, SHAPES);
     return (steps->shape < SHAPES && parse_marks(list, steps)) ||
            REFUSE(why,
                   "--schedule takes constant, taper, cosine, linear, inverse:ROUNDS, "

@@ -20,7 +20,8 @@ enum { MOST_DROPS = 8 };
 typedef struct {
     double size;
     uint64_t rounds;
-    uint64_t ramp; /* rounds in which it first rises from 0 */
+    uint64_t ramp;    /* rounds in which it first rises from 0 */
+    const char *text; /* of the shape and its marks */
     schedule_shape shape;
     double marks[MOST_DROPS]; /* an inverse's time scale in rounds, or the drops as shares of the
                                  run */
@@ -29,8 +30,6 @@ typedef struct {
 
 /* Sets the shape and its marks. */
 bool parse_schedule(arena *memory, const char *text, schedule *steps, failure *why);
-
-const char *shape_name(schedule_shape shape);
 
 double step_at(const schedule *steps, uint64_t round);
 

@@ -95,7 +95,7 @@ static void make_shards(arena *memory, supervised *self, const train_options *op
     }
     self->base.clients = clients;
     self->base.weights = weights;
-    self->base.rounds_per_epoch = (double)rows / rows_per_round;
+    self->base.rounds_per_epoch = (double)rows / fmax(rows_per_round, 1);
 }
 
 bool deal_shards(arena *memory, supervised *self, train_options *options, size_t classes,

@@ -138,13 +138,13 @@ static void start(const problem *base, float *x) {
         network_start(&self->net, self->seed, x);
 }
 
-/* A random start can be far worse than an untrained model. */
+/* A random start can be far worse than an untrained model, and its weights have a penalty. */
 static void allow_for_start(supervised *self) {
     arena working = {0};
     float *x = NEW(&working, float, self->net.dim);
     start(&self->base, x);
     self->base.untrained_loss =
-        fmax(self->base.untrained_loss, supervised_evaluate(&self->base, x, NULL).train_loss);
+        fmax(self->base.untrained_loss, supervised_evaluate(&self->base, x, NULL).objective);
     arena_release(&working);
 }
 
@@ -194,7 +194,7 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
         self->rooms[i] = network_workspace(memory, &self->net);
     for (size_t i = 0; i < PARTS; i++)
         self->part_gradients[i] = NEW(memory, float, self->net.dim);
-    if (self->normal_start)
+    if (self->normal_start || (self->net.depth > 1 && options->l2 + options->bounded_penalty > 0))
         allow_for_start(self);
     *opened = &self->base;
     return true;

@@ -50,13 +50,4 @@ metrics supervised_evaluate(const problem *base, const float *x, float *gradient
 landscape supervised_survey(const problem *base);
 bool supervised_know_curvature(const problem *base, findings *found);
 
-typedef struct {
-    row_list rows;
-    double row_weight;
-} weighted_rows;
-
-/* Of the weighted sum of a a^T, over rows a with a 1 for any intercept, by power iteration. */
-double top_eigenvalue(const supervised *self, const weighted_rows *sets, size_t set_count,
-                      int most_steps);
-
 #endif

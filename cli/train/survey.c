@@ -1,6 +1,6 @@
 /* Estimates the curvature of the loss from the features. */
 #include "base/vectors.h"
-#include "train/supervised.h"
+#include "train/spectrum.h"
 
 enum { SAMPLE_ROWS = 2048, POWER_STEPS = 12 };
 
@@ -66,7 +66,7 @@ landscape supervised_survey(const problem *base) {
                               : without_freaks(&working, data, self->train_rows);
     const squares sizes = measure_squares(data, rows);
     const weighted_rows few = {sample_of(rows), 1 / (double)sample_of(rows).count};
-    const double top = top_eigenvalue(self, &few, 1, POWER_STEPS);
+    const double top = iterate_powers(self, &few, 1, POWER_STEPS).estimate;
     arena_release(&working);
 
     double per_row = 0; /* one over the number of rows that a round's gradient is worth */

@@ -57,7 +57,7 @@ static bool set_word(ectl_parameter which, token word, ectl_spec *spec) {
     }
     for (size_t format = 0; which == ECTL_VALUES && format < NAMED_FORMATS; format++) {
         if (spells(word, format_names[format])) {
-            spec->format = format;
+            spec->format = (ectl_value_format)format;
             return true;
         }
     }

@@ -3,6 +3,7 @@
 #include "theory/error_control.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "theory/solve.h"
 
@@ -153,6 +154,13 @@ static double order(const ectl_case *given, ectl_regime regime, double epsilon) 
     const double start = (convex ? p->start_distance : p->start_gap) / epsilon;
     const double as_sgd = (convex ? 1 : p->L) * p->noise / (p->clients * epsilon);
     switch (given->analysis) {
+    case ECTL_BY_EC:
+        return start *
+               (as_sgd + p->L *
+                             ((sigma * sqrt(delta) + sqrt(p->dissimilarity)) / sqrt(epsilon) + 1) /
+                             delta);
+    case ECTL_BY_EF21:
+        return start * p->L_rms * (p->noise / (delta * delta * epsilon) + 1) / delta;
     case ECTL_RATE_OF_SGD2M:
         return start *
                    (as_sgd + p->L * cbrt(p->noise / (delta * delta * epsilon)) + p->L_rms / delta) +
@@ -182,6 +190,8 @@ static const struct {
     {ECTL_BY_ECONTROL, ECTL_NONCONVEX, "Theorems 4 and 7", ECTL_RANDOM_ITERATE},
     {ECTL_BY_EC_DOUBLE, ECTL_STRONGLY_CONVEX, "Theorem 9", ECTL_WEIGHTED_ITERATE},
     {ECTL_BY_EF21, ECTL_STRONGLY_CONVEX, "Lemma 25", ECTL_LAST_ITERATE},
+    {ECTL_BY_EC, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
+    {ECTL_BY_EF21, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
     {ECTL_RATE_OF_SGD2M, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
     {ECTL_RATE_OF_CHOCO, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
     {ECTL_RATE_OF_CHOCO, ECTL_STRONGLY_CONVEX, "Table 1", ECTL_WEIGHTED_ITERATE},
@@ -192,17 +202,18 @@ bool ectl_result_for(const ectl_case *given, ectl_regime regime, ectl_guarantee 
     for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
         if (results[i].analysis != given->analysis || results[i].regime != regime)
             continue;
+        const bool order_only = strstr(results[i].name, "Table 1");
         *guarantee = (ectl_guarantee){
             .theorem = results[i].name,
             .measure = regime == ECTL_NONCONVEX ? "|grad f|^2" : "f - f*",
             .iterate = results[i].iterate,
-            .largest_step = largest_step(given),
+            .largest_step = order_only ? (double)NAN : largest_step(given),
             .step = NAN,
             .rounds = NAN,
             .error = NAN,
             .floor = NAN,
             .least_floor = NAN,
-            .order_only = isnan(largest_step(given)),
+            .order_only = order_only,
         };
         return true;
     }

@@ -47,7 +47,7 @@ static ectl_status check_tuning(const ectl_setup *setup, const ectl_settings *se
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "the theory of %s is for eta = %.4g, beta = %g and an h that starts at %s",
                          preset->item.name, *eta, (double)published.beta,
-                         preset->starts_at_gradient ? "the gradient" : "0");
+                         preset->starts_at_gradient ? "its first message" : "0");
     return ECTL_OK;
 }
 
@@ -79,7 +79,7 @@ ectl_status ectl_method_guarantee(const ectl_settings *settings, const ectl_prob
     if (!ectl_result_for(&given, goal.regime, guarantee))
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the paper has no %s result for %s",
                          regimes[goal.regime], method);
-    if (needs_convex_clients(given.analysis) && !problem->convex)
+    if (needs_convex_clients(given.analysis) && !problem->convex && !guarantee->order_only)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s needs every client's objective convex",
                          guarantee->theorem);
     guarantee->eta = eta;

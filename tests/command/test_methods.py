@@ -228,3 +228,10 @@ def test_a_network_whose_units_died_starts_again():
     runs = [train(f"data --model mlp:4 --l2 0.01 --method sgd --seed {seed}") for seed in range(6)]
     assert any(run["restarts"] for run in runs)
     assert all(run["train_accuracy"] > 0.99 for run in runs)
+
+
+def test_a_run_that_only_its_penalty_shows_to_be_worse_starts_again():
+    make_data("data", 2)
+    done = train("data --l2 0.01 --method ef21 --compressor round-int:2")
+    assert done["restarts"] > 0
+    assert done["objective"] < 1.1 * np.log(2)

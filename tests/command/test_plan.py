@@ -1,9 +1,11 @@
 """`econtrol plan` against NumPy, and runs against what it promises."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from running import make_data, refusal, report, run, train
+from running import libsvm_text, make_data, refusal, report, run, train
 
 NOISY = "synthetic:least-squares,d=6,zeta=20,sigma=0.001 --clients 3 --threads 1"
 
@@ -46,6 +48,35 @@ def test_the_constants_of_logistic_regression_and_its_split():
     for result in found["results"]:
         assert result["standing"] != "proved"
         assert "noise" in result["estimated"]
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e6, 1e9])
+def test_a_small_feature_is_no_flat_direction(scale):
+    features = np.random.default_rng(0).integers(-9, 9, (50, 2)) * [scale, 1]
+    Path("data").write_text(libsvm_text(features, features[:, 1] + 0.5))
+    found = report("plan data --no-intercept --batch full --method sgd")["constants"]
+    moments = features.T @ features / 50
+    least = moments[1, 1] - moments[0, 1] ** 2 / moments[0, 0]
+    assert 0.8 * least <= found["mu_pl"]["value"] == found["mu"]["value"] <= least * 1.0001
+
+
+def test_dependent_features_leave_an_estimate_of_pl():
+    Path("data").write_text("1.5 1:1 2:1\n2.5 1:2 2:2\n")
+    found = report("plan data --model linear --no-intercept --batch full --method sgd")["constants"]
+    assert (found["mu"]["value"], found["mu_pl"]["known"]) == (0, "estimate")
+    assert found["mu_pl"]["value"] == pytest.approx(5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_smoothness_is_bounded_though_the_top_direction_hides(seed):
+    rows = 20000
+    Path("data").write_text(
+        "".join(f"{i % 2} {i + 1}:{1.1 if i == 7 else 1}\n" for i in range(rows))
+    )
+    found = report(
+        f"plan data --model linear --no-intercept --clients 1 --method sgd --seed {seed}"
+    )
+    assert 1.21 <= found["constants"]["L"]["value"] * rows <= 1.21 * 1.1
 
 
 def promised(problem, method, regime, flags=""):
@@ -111,7 +142,7 @@ def test_the_estimators_stay_under_the_pl_bound(flags):
 def test_every_method_has_a_result_or_a_reason():
     found = report(f"plan {NOISY} --compressor topk:50%")
     standings = {(each["method"], each["standing"]) for each in found["results"]}
-    assert {("sgd", "proved"), ("compressed-sgd", "estimate"), ("choco", "order")} < standings
+    assert {("sgd", "proved"), ("compressed-sgd", "estimate"), ("ef21", "order")} < standings
     assert [each["method"] for each in found["uncovered"]] == ["ef21-sgdm", "diana", "damped"]
     text = " ".join(run(f"plan {NOISY} --compressor topk:50%").stdout.split())
     assert "compressed-sgd Biased ABC, PL estimate - never" in text
@@ -133,6 +164,8 @@ def test_a_network_has_only_estimates():
         (f"train {NOISY} --step theory --eta 0.1", "is for eta ="),
         (f"plan {NOISY} --method ec --compressor threshold:1", "needs a contractive compressor"),
         (f"plan {NOISY} --method econtrol --step 1", "holds for steps up to"),
+        (f"train {NOISY} --estimator smoothing:1e-9", "lost in fp32"),
+        (f"train {NOISY} --method ec-approximate --warmup 9 --rounds 9", "as long as the run"),
         (f"plan {NOISY} --target 1 --rounds 5", "not both"),
         ("plan synthetic:least-squares,zeta=0", "already the optimum"),
     ],

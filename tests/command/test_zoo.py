@@ -102,8 +102,9 @@ def test_one_axis_is_one_gradient():
         (saved(np.zeros(3)), "nothing but zeros"),
         (saved(np.array([[1, 2], [1, np.nan]], "f2")), "row 2 holds nan"),
         (saved(np.array([1e36])), "topk:1%"),
+        (saved(np.array([1e-38])), "underflows"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_names_the_cause(contents, cause):
     Path("g.npy").write_bytes(contents)

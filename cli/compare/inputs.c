@@ -1,0 +1,83 @@
+/* A run's key covers the data's contents and not its path, so moved data is known and changed data
+ * is not. */
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "compare/grid.h"
+
+static uint64_t hash_table(const table *data, uint64_t hash) {
+    if (data->rows == 0)
+        return hash;
+    const size_t count =
+        data->kind == SPARSE ? data->row_starts[data->rows] : data->rows * data->features;
+    hash = XXH3_64bits_withSeed(data->labels, data->rows * sizeof *data->labels, hash);
+    if (data->kind == PIXELS)
+        return XXH3_64bits_withSeed(data->pixels, count, hash);
+    hash = XXH3_64bits_withSeed(data->values, count * sizeof *data->values, hash);
+    if (data->kind == DENSE)
+        return hash;
+    hash = XXH3_64bits_withSeed(data->columns, count * sizeof *data->columns, hash);
+    return XXH3_64bits_withSeed(data->row_starts, data->rows * sizeof *data->row_starts, hash);
+}
+
+typedef struct {
+    const train_options *first_user;
+    data_set *tables;
+    const char *hash;
+} source;
+
+static bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool reads_the_same(const train_options *a, const train_options *b) {
+    return same_text(a->data, b->data) && same_text(a->test, b->test) &&
+           (a->holdout > 0) == (b->holdout > 0);
+}
+
+static bool load(arena *memory, const train_options *options, source *loaded, failure *why) {
+    *loaded = (source){options, NULL, options->data};
+    if (after_prefix(options->data, SYNTHETIC_PREFIX))
+        return true;
+    loaded->tables = NEW(memory, data_set, 1);
+    if (!find_data(memory, options, loaded->tables, why))
+        return false;
+    loaded->hash =
+        arena_format(memory, "%" PRIx64,
+                     hash_table(&loaded->tables->test, hash_table(&loaded->tables->train, 0)));
+    return true;
+}
+
+static const char *key_of(arena *memory, const grid_run *run, const char *data) {
+    const char *values[TRAIN_FLAGS];
+    memcpy(values, run->values, sizeof values);
+    values[DATA] = data;
+    values[TEST] = NULL;
+    values[METHOD] = run->method;
+    values[COMPRESSOR] = run->compressor;
+    values[SEED] = values[SEED] ? values[SEED] : "0";
+    uint64_t hash = XXH3_64bits(ECTL_VERSION, sizeof ECTL_VERSION);
+    for (size_t i = 0; i < TARGET; i++)
+        if (values[i])
+            hash = XXH3_64bits_withSeed(
+                values[i], strlen(values[i]),
+                XXH3_64bits_withSeed(train_flags[i].name, strlen(train_flags[i].name), hash));
+    return arena_format(memory, "%016" PRIx64, hash);
+}
+
+bool load_grid_data(grid *all, failure *why) {
+    source *sources = NEW(all->memory, source, all->run_count);
+    size_t count = 0;
+    for (grid_run *run = all->runs; run < all->runs + all->run_count; run++) {
+        if (run->result.status == REFUSED)
+            continue;
+        size_t i = 0;
+        while (i < count && !reads_the_same(sources[i].first_user, &run->options))
+            i++;
+        if (i == count && !load(all->memory, &run->options, &sources[count++], why))
+            return false;
+        run->options.loaded = sources[i].tables;
+        run->key = key_of(all->memory, run, sources[i].hash);
+    }
+    return true;
+}

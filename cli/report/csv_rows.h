@@ -1,0 +1,12 @@
+/* JSON objects with the same keys as the rows of a CSV file. */
+#ifndef CLI_REPORT_CSV_ROWS_H
+#define CLI_REPORT_CSV_ROWS_H
+
+#include <stdbool.h>
+
+#include "report/json.h"
+
+/* The first row brings the header. No text can become a formula in a spreadsheet. */
+void write_csv_row(FILE *file, json_t *row, bool first);
+
+#endif
