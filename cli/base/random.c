@@ -26,20 +26,50 @@ double random_uniform(random_stream *stream) {
     return ((double)(next(stream) >> 12) + 0.5) * 0x1p-52;
 }
 
-/* Marsaglia's polar method. */
-void random_normals(random_stream *stream, float *values, size_t count) {
-    for (size_t i = 0; i < count;) {
-        uint64_t bits = next(stream);
-        float x = (float)(int32_t)bits * 0x1p-31F;
-        float y = (float)(int32_t)(bits >> 32) * 0x1p-31F;
-        float square = x * x + y * y;
-        if (square >= 1 || square == 0)
-            continue;
-        float stretch = sqrtf(-2 * logf(square) / square);
-        values[i++] = x * stretch;
-        if (i < count)
-            values[i++] = y * stretch;
+/* Of a positive float, to 2e-7. Unlike libm's, it vectorises. */
+static inline float logarithm(float x) {
+    const int32_t root_of_half = 0x3f3504f3;
+    union {
+        float value;
+        int32_t bits;
+    } near_one = {x};
+    const int32_t exponent = (near_one.bits - root_of_half) >> 23;
+    near_one.bits -= exponent * (1 << 23);
+    const float s = (near_one.value - 1) / (near_one.value + 1);
+    const float z = s * s;
+    return (float)exponent * (float)M_LN2 +
+           2 * s * (1 + z * (1.0F / 3 + z * (0.2F + z * (1.0F / 7))));
+}
+
+WIDE static void stretch(float *points, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const float square = points[2 * i] * points[2 * i] + points[2 * i + 1] * points[2 * i + 1];
+        const float factor = sqrtf(-2 * logarithm(square) / square);
+        points[2 * i] *= factor;
+        points[2 * i + 1] *= factor;
     }
+}
+
+/* Marsaglia's polar method: points in the unit disc, stretched. */
+static void normal_pairs(random_stream *stream, float *points, size_t count) {
+    random_stream own = *stream;
+    for (size_t i = 0; i < count;) {
+        const uint64_t bits = next(&own);
+        const float x = points[2 * i] = (float)(int32_t)bits * 0x1p-31F;
+        const float y = points[2 * i + 1] = (float)(int32_t)(bits >> 32) * 0x1p-31F;
+        i += (size_t)(x * x + y * y < 1) & (bits != 0);
+    }
+    *stream = own;
+    stretch(points, count);
+}
+
+void random_normals(random_stream *stream, float *values, size_t count) {
+    normal_pairs(stream, values, count / 2);
+    if (count % 2 == 0)
+        return;
+    float last[2];
+    normal_pairs(stream, last, 1);
+    values[count - 1] = last[0];
 }
 
 void random_shuffle(random_stream *stream, uint32_t *items, size_t count) {

@@ -74,7 +74,8 @@ void group_settings(grid *all) {
     for (size_t i = 0; i < all->setting_count; i++) {
         setting *each = &all->settings[i];
         const grid_run *run = runs_of(all, i);
-        const bool by_method = (!each->section || has(each->listed, METHOD)) && !has(roles, METHOD);
+        const bool needs_a_name = !each->section && !(each->listed & ~roles);
+        const bool by_method = (needs_a_name || has(each->listed, METHOD)) && !has(roles, METHOD);
         const char *lead = name_values(all, each->section ? each->section : "", run,
                                        (option_set)by_method << METHOD, 0);
         const char *label =

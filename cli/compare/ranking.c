@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-static const double NEAR_THE_BEST = 0.01; /* of the way from the start */
+static const double NEAR_THE_BEST =
+    0.01; /* of the way from the start, but at most twice the best */
 
 showing showing_of(const grid *all, size_t which_setting) {
     showing shown = {DONE, runs_of(all, which_setting), all->settings[which_setting].run_count,
@@ -89,8 +90,8 @@ static void choose_targets(const grid *all, ranking *ranked) {
         if (shown.status != DONE)
             continue;
         const double end = as_cost(which, settled(shown, which).mean);
-        const double near =
-            end + NEAR_THE_BEST * fabs(as_cost(which, metric_at(shown, which, 0).mean) - end);
+        const double way = fabs(as_cost(which, metric_at(shown, which, 0).mean) - end);
+        const double near = end + fmin(NEAR_THE_BEST * way, fabs(end));
         double *target = &ranked->targets[all->curves[i].panel];
         *target = as_cost(which, fmin(as_cost(which, *target), near));
     }

@@ -14,7 +14,7 @@ static const json_t *value_in(const json_t *row, column which) {
 
 static const char *as_text(arena *memory, const json_t *value, column which) {
     if (!json_is_number(value))
-        return json_is_string(value) ? json_string_value(value) : "-";
+        return json_is_string(value) ? json_string_value(value) : *which.title ? "-" : "";
     const double number = json_number_value(value);
     if (which.unit && strcmp(which.unit, "%") == 0)
         return arena_format(memory, "%.2f%%", 100 * number);

@@ -13,7 +13,7 @@
 const char *const picture_formats[PICTURE_FORMATS] = {"svg", "png", "pdf"};
 
 /* In inches. */
-static const double PLOT_WIDTH = 3.1, PLOT_HEIGHT = 2.3, LEFT = 0.85, RIGHT = 0.25, BELOW = 0.6,
+static const double PLOT_WIDTH = 3.1, PLOT_HEIGHT = 2.3, LEFT = 0.85, RIGHT = 0.35, BELOW = 0.6,
                     TITLE = 0.3, LEGEND_ROW = 0.2, LEGEND_SAMPLE = 0.65, CHARACTER = 0.075;
 
 typedef struct {
@@ -61,7 +61,7 @@ static void write_string(FILE *script, const char *before, const char *text, con
 static void write_styles(FILE *script, size_t count) {
     static const char *const colours[] = {"0072B2", "D55E00", "009E73", "CC79A7",
                                           "E69F00", "56B4E9", "000000"};
-    static const char *const dashes[] = {"solid", "(5,2)", "(1,2)", "(7,2,1,2)"};
+    static const char *const dashes[] = {"solid", "(6,3)", "(2,2)", "(7,2,1,2)"};
     for (size_t i = 0; i < count; i++)
         fprintf(script, "set style line %zu linecolor rgb '#%s' linewidth 1.8 dashtype %s\n", i + 1,
                 colours[i % COUNT_OF(colours)], dashes[i % COUNT_OF(dashes)]);
@@ -88,9 +88,11 @@ static void write_data(FILE *script, const plot *one) {
 /* Five ticks or so, as long numbers would run into each other. */
 static void write_x_range(FILE *script, const plot *one) {
     double first = INFINITY;
+    double shortest = INFINITY;
     double last = 0;
     for (const plot_line *line = one->lines; line < one->lines + one->count; line++) {
         first = line->count > 1 ? fmin(first, line->points[1].x) : first;
+        shortest = fmin(shortest, line->points[line->count - 1].x);
         last = fmax(last, line->points[line->count - 1].x);
     }
     last = last > 0 ? last : 1;
@@ -101,8 +103,8 @@ static void write_x_range(FILE *script, const plot *one) {
                                      : last / decade < 27 ? 5
                                                           : 10);
     if (one->log_x)
-        fprintf(script, "set xrange [%.7g:%.7g]\nset xtics autofreq\n", fmin(first, last / 10),
-                1.1 * last);
+        fprintf(script, "set xrange [%.7g:%.7g]\nset xtics autofreq\n",
+                fmin(fmax(first, shortest / 300), last / 10), 1.1 * last);
     else
         fprintf(script, "set xrange [0:%.7g]\nset xtics %g\n", 1.01 * last, spacing);
 }
@@ -158,8 +160,9 @@ static void write_plot(FILE *script, const figure *drawing, page sheet, size_t i
 
 static const char *terminal_of(arena *memory, page sheet, size_t format) {
     if (format == PDF)
-        return arena_format(memory, "pdfcairo size %.2fin,%.2fin font 'sans-serif,13'", sheet.width,
-                            sheet.height);
+        return arena_format(
+            memory, "pdfcairo size %.2fin,%.2fin font 'sans-serif,13' linewidth 1.4 dashlength 2",
+            sheet.width, sheet.height);
     if (format == PNG)
         return arena_format(memory,
                             "pngcairo size %.0f,%.0f font 'sans-serif,9' fontscale 2 linewidth 2 "
