@@ -10,7 +10,6 @@
 enum {
     FIRST_CODE = 256,
     LONGEST_CONFIG_LINE = 1 << 16,
-    LONGEST_SECTION = 48 /* inih cuts a name after one more */
 };
 
 static size_t index_of(const arguments *given, const char *name) {
@@ -81,34 +80,53 @@ static bool read_flags(arguments *given, int argc, char **argv, failure *why) {
     return true;
 }
 
+static const char UNWRITTEN[] = "(cannot be written here)";
+
 typedef struct {
+    FILE *source;
     arguments file;
     const char *fault;
 } config;
 
-static const char **values_of_section(arguments *file, const char *name) {
-    if (!file->has_sections || !*name)
-        return file->values;
+static bool add_section(arguments *file, const char *name) {
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(file->sections[i].name, name) == 0)
-            return file->sections[i].values;
+            return false;
     GROW(file->memory, file->sections, file->section_count + 1);
-    section *added = &file->sections[file->section_count++];
-    *added = (section){arena_format(file->memory, "%s", name),
-                       NEW(file->memory, const char *, file->count)};
-    return added->values;
+    file->sections[file->section_count++] =
+        (section){name, NEW(file->memory, const char *, file->count)};
+    return true;
+}
+
+/* Takes the headings out, since inih would cut long ones and pass over empty sections. */
+static char *read_line(char *line, int size, void *context) {
+    config *reading = context;
+    if (!fgets(line, size, reading->source))
+        return NULL;
+    const char *start = line + strspn(line, " \t\xef\xbb\xbf");
+    const char *end = strrchr(line, ']');
+    if (!reading->file.has_sections || *start != '[' || !end)
+        return line;
+    const char *name =
+        arena_format(reading->file.memory, "%.*s", (int)(end - start - 1), start + 1);
+    if (!add_section(&reading->file, name))
+        reading->fault = arena_format(reading->file.memory, "[%s] comes twice", name);
+    snprintf(line, (size_t)size, "%s\n", reading->fault ? "fault" : "");
+    return line;
 }
 
 static int read_setting(void *context, const char *part, const char *name, const char *value) {
+    (void)part;
     config *reading = context;
     arguments *file = &reading->file;
-    const char **values = values_of_section(file, part);
+    const char **values =
+        file->section_count ? file->sections[file->section_count - 1].values : file->values;
     size_t i = index_of(file, name);
     const char *fault = NULL;
     if (i == file->count || strcmp(name, "config") == 0 || strcmp(name, "help") == 0)
         fault = "is not a setting";
-    else if (file->has_sections && strlen(part) > LONGEST_SECTION)
-        fault = "is in a section whose name is longer than 48 bytes";
+    else if (strcmp(value, UNWRITTEN) == 0)
+        fault = "could not be saved in this file; remove the line, and give it as a flag";
     else if (values[i])
         fault = "is set twice";
     else if (file->options[i].argument || strcmp(value, "true") == 0)
@@ -125,14 +143,14 @@ static bool overrules(const arguments *given, size_t index) {
 }
 
 static bool read_config(arguments *given, const char *path, failure *why) {
-    config reading = {*given, NULL};
+    config reading = {.file = *given};
     reading.file.values = NEW(given->memory, const char *, given->count);
     ini_max_line = LONGEST_CONFIG_LINE;
     ini_allow_multiline = false;
     ini_inline_comment_prefixes = ";#";
     ini_stop_on_first_error = true;
-    FILE *file = fopen(path, "r");
-    int line = file ? ini_parse_file(file, read_setting, &reading) : 0;
+    FILE *file = reading.source = fopen(path, "r");
+    int line = file ? ini_parse_stream(read_line, &reading, read_setting, &reading) : 0;
     int cause = !file || ferror(file) ? errno : 0;
     if (file)
         fclose(file);
@@ -140,7 +158,7 @@ static bool read_config(arguments *given, const char *path, failure *why) {
         return REFUSE(why, "cannot read %s: %s", path, strerror(cause));
     if (line != 0)
         return REFUSE(why, "%s, line %d: %s", path, line,
-                      reading.fault ? reading.fault : "expected 'name = value'");
+                      reading.fault ? reading.fault : "expected 'name = value', in UTF-8");
     for (size_t i = 0; i < given->count; i++) {
         if (!overrules(given, i))
             continue;
@@ -202,10 +220,8 @@ static const char *add_settings(const char *text, const arguments *given, const 
         const char *name = given->options[i].name;
         if (!values[i] || given->options[i].for_one_call)
             continue;
-        if (survives_ini(values[i]))
-            text = arena_format(given->memory, "%s%s = %s\n", text, name, values[i]);
-        else
-            text = arena_format(given->memory, "%s%s = (cannot be written here)\n", text, name);
+        text = arena_format(given->memory, "%s%s = %s\n", text, name,
+                            survives_ini(values[i]) ? values[i] : UNWRITTEN);
     }
     return text;
 }

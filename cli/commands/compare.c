@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "commands/commands.h"
 #include "compare/plots.h"
 #include "compare/runner.h"
@@ -21,7 +23,15 @@ static void print_help(const arguments *given) {
     print_catalogue_for_training();
 }
 
-static bool report(const arguments *given, const grid *all, const char *folder, failure *why) {
+static bool is_same_file(const char *one, const char *other) {
+    struct stat a;
+    struct stat b;
+    return one && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static bool report(const arguments *given, const grid *all, const journal *finished, failure *why) {
+    const char *folder = finished->folder;
     ranking ranked;
     if (!rank_grid(all, &ranked, why))
         return false;
@@ -38,7 +48,13 @@ static bool report(const arguments *given, const grid *all, const char *folder, 
         print_json(json_incref(whole));
     else
         print_best(all, &ranked, best);
-    const bool saved = save_tables(all, &ranked, best, arguments_as_config(given), folder, why) &&
+    if (finished->changed)
+        remove_plots(all->memory, folder);
+    const char *config =
+        is_same_file(given->values[CONFIG], arena_format(all->memory, "%s/config.ini", folder))
+            ? NULL
+            : arguments_as_config(given);
+    const bool saved = save_tables(all, &ranked, best, config, folder, why) &&
                        save_plots(all, &ranked, folder, why);
     json_decref(whole);
     for (size_t i = 0; i < all->curve_count; i++)
@@ -62,7 +78,7 @@ bool compare_command(arena *memory, int argc, char **argv, failure *why) {
         !journal_open(&all, given.values[OUT], given.values[OVERWRITE], &finished, why))
         return false;
     group_settings(&all);
-    const bool done = run_grid(&all, &finished, why) && report(&given, &all, finished.folder, why);
+    const bool done = run_grid(&all, &finished, why) && report(&given, &all, &finished, why);
     journal_close(&finished);
     return done;
 }

@@ -54,9 +54,13 @@ static bool make_list(arena *memory, size_t flag, const char *text, word_list *l
         *list = (word_list){NEW(memory, const char *, 1), 1};
         list->items[0] = text;
     }
-    for (size_t i = 1; i < list->count; i++)
-        if (place_among(list->items[i], list->items, i) < i)
+    const char **plain = NEW(memory, const char *, list->count);
+    for (size_t i = 0; list->count > 1 && i < list->count; i++) {
+        plain[i] = plainest_value(memory, flag, list->items[i]);
+        plain[i] = plain[i] ? plain[i] : "the default";
+        if (place_among(plain[i], plain, i) < i)
             return REFUSE(why, "--%s lists '%s' twice", train_flags[flag].name, list->items[i]);
+    }
     return true;
 }
 
@@ -116,7 +120,9 @@ static bool add_method(const arguments *given, subgrid sub, size_t method,
                        option_set taken_anywhere, grid *all, failure *why) {
     static const char *not_given[] = {NULL};
     const option_set taken_by_others = (sub.own & sub.taken) | (~sub.own & taken_anywhere);
-    const option_set left_out = taken_by_others & ~options_of(sub.lists[METHOD].items[method]);
+    const char *name = sub.lists[METHOD].items[method];
+    const bool is_baseline = name && strcmp(name, "sgd") == 0 && sub.lists[METHOD].count > 1;
+    const option_set left_out = (is_baseline ? ~UINT64_C(0) : taken_by_others) & ~options_of(name);
     option_set listed = (option_set)(sub.lists[METHOD].count > 1) << METHOD;
     sub.lists[METHOD] = (word_list){&sub.lists[METHOD].items[method], 1};
     size_t count = 1;
@@ -157,5 +163,8 @@ bool expand_grid(const arguments *given, const wishes *asked, grid *made, failur
         for (size_t method = 0; method < subs[i].lists[METHOD].count; method++)
             if (!add_method(given, subs[i], method, taken, made, why))
                 return false;
-    return true;
+    for (size_t i = 0; i < made->run_count; i++)
+        if (made->runs[i].result.status != REFUSED)
+            return true;
+    return REFUSE(why, "%s", made->runs->result.reason);
 }

@@ -67,6 +67,10 @@ static size_t enter(grid *all, json_t *places, word_list *list, const char *name
 void group_settings(grid *all) {
     all->varied = varied_options(all);
     const size_t shared = shared_length(all);
+    /* Sections that differ in the model are still to be seen side by side. */
+    option_set paneled = all->asked->panels_given ? all->varied : all->varied & 1ULL << DATA;
+    for (size_t i = 0; i < all->setting_count; i++)
+        paneled |= all->settings[i].listed;
     const option_set roles = all->asked->tuned | all->asked->panels | 1ULL << SEED;
     json_t *places[] = {json_object(), json_object(), json_object()};
     word_list pairs = {0};
@@ -80,7 +84,7 @@ void group_settings(grid *all) {
                                        (option_set)by_method << METHOD, 0);
         const char *label =
             name_values(all, lead, run, each->listed & ~roles & ~(1ULL << METHOD), shared);
-        const char *panel = name_values(all, "", run, all->varied & all->asked->panels, shared);
+        const char *panel = name_values(all, "", run, paneled & all->asked->panels, shared);
         const curve found = {.panel = enter(all, places[0], &all->panels, panel),
                              .label = enter(all, places[1], &all->labels, *label ? label : "best")};
         each->curve = enter(all, places[2], &pairs,

@@ -50,12 +50,12 @@ static bool load(arena *memory, const train_options *options, source *loaded, fa
 
 static const char *key_of(arena *memory, const grid_run *run, const char *data) {
     const char *values[TRAIN_FLAGS];
-    memcpy(values, run->values, sizeof values);
+    for (size_t i = 0; i < TARGET; i++)
+        values[i] = plainest_value(memory, i, run->values[i]);
     values[DATA] = data;
     values[TEST] = NULL;
     values[METHOD] = run->method;
     values[COMPRESSOR] = run->compressor;
-    values[SEED] = values[SEED] ? values[SEED] : "0";
     uint64_t hash = XXH3_64bits(ECTL_VERSION, sizeof ECTL_VERSION);
     for (size_t i = 0; i < TARGET; i++)
         if (values[i])
@@ -65,9 +65,20 @@ static const char *key_of(arena *memory, const grid_run *run, const char *data) 
     return arena_format(memory, "%016" PRIx64, hash);
 }
 
+/* What can be told before any run. */
+static bool check_wishes(const wishes *asked, bool any_test, bool any_synthetic, failure *why) {
+    const uint64_t wanted = asked->y_axes | 1ULL << asked->target_metric;
+    if (!any_test && (has(wanted, TEST_LOSS) || has(wanted, TEST_ACCURACY)))
+        return REFUSE(why, "a score on the test needs --test or --holdout");
+    return !any_synthetic || !has(asked->x_axes, BY_EPOCHS) ||
+           REFUSE(why, "a synthetic problem has no epochs");
+}
+
 bool load_grid_data(grid *all, failure *why) {
     source *sources = NEW(all->memory, source, all->run_count);
     size_t count = 0;
+    bool any_test = false;
+    bool any_synthetic = false;
     for (grid_run *run = all->runs; run < all->runs + all->run_count; run++) {
         if (run->result.status == REFUSED)
             continue;
@@ -78,6 +89,9 @@ bool load_grid_data(grid *all, failure *why) {
             return false;
         run->options.loaded = sources[i].tables;
         run->key = key_of(all->memory, run, sources[i].hash);
+        any_synthetic |= !sources[i].tables;
+        any_test |=
+            sources[i].tables && (sources[i].tables->test.rows > 0 || run->options.holdout > 0);
     }
-    return true;
+    return check_wishes(all->asked, any_test, any_synthetic, why);
 }

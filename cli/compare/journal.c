@@ -13,6 +13,10 @@ enum { FORMAT_VERSION = 1, MOST_USUAL_FOLDERS = 10000 };
 
 static const char NAME[] = "journal.jsonl";
 
+/* The runs before this line were overwritten: they can still be used, and stand in no grid's way.
+ */
+static const char FRESH_START[] = "\n{\"format\":1}";
+
 static json_t *point_as_json(const measurement *point) {
     json_t *fields = json_pack("{sI sI sI sf}", "round", (json_int_t)point->rounds, "bytes_up",
                                (json_int_t)point->bytes_up, "bytes_down",
@@ -69,7 +73,8 @@ static bool write_line(FILE *file, const grid_run *run) {
     return written;
 }
 
-bool journal_add(const journal *self, const grid_run *run, failure *why) {
+bool journal_add(journal *self, const grid_run *run, failure *why) {
+    self->changed = true;
     return write_line(self->file, run) ||
            GIVE_UP(why, "cannot write to %s/%s: %s", self->folder, NAME, strerror(errno));
 }
@@ -90,8 +95,8 @@ static size_t read_lines(const grid *all, FILE *file, record *found) {
         if (place && count_in(line, "format") == FORMAT_VERSION &&
             json_array_size(json_object_get(line, "log")) > 0)
             found[json_integer_value(place)] = record_from_json(all->memory, line);
-        else
-            foreign += line != NULL;
+        else if (line)
+            foreign = json_object_get(line, "key") ? foreign + 1 : 0;
         json_decref(line);
     }
     for (size_t i = 0; i < all->run_count; i++)
@@ -131,7 +136,9 @@ static bool take_over(grid *all, journal *opened, bool overwrite, failure *why) 
                       "%s holds %zu runs that are not in this grid; choose another --out, or give "
                       "--overwrite",
                       folder, foreign);
-    bool kept = foreign == 0 || ftruncate(fileno(opened->file), 0) == 0;
+    bool kept =
+        foreign == 0 || (fputs(FRESH_START, opened->file) != EOF && fflush(opened->file) == 0);
+    opened->changed = foreign > 0;
     for (size_t i = 0; i < all->run_count; i++) {
         if (found[i].status == PENDING)
             continue;

@@ -6,7 +6,8 @@
 
 typedef struct {
     const char *folder;
-    FILE *file; /* locked */
+    FILE *file;   /* locked */
+    bool changed; /* so earlier plots are out of date */
 } journal;
 
 /*
@@ -16,7 +17,7 @@ typedef struct {
  */
 bool journal_open(grid *all, const char *folder, bool overwrite, journal *opened, failure *why);
 
-bool journal_add(const journal *self, const grid_run *run, failure *why);
+bool journal_add(journal *self, const grid_run *run, failure *why);
 
 void journal_close(journal *self);
 

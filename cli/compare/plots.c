@@ -1,16 +1,23 @@
 #include "compare/plots.h"
 
+#include <unistd.h>
+
 #include "report/figure.h"
 
 enum { MOST_COLUMNS = 3, MOST_PLOTS = 60, MOST_LABELS = 60 };
 
-static const double WIDE_RANGE = 8; /* a ratio from which an axis is logarithmic */
+/* Ratios from which an axis is logarithmic. */
+static const double WIDE_X = 4;
+static const double WIDE_Y = 24;
 
 static uint64_t metrics_to_plot(const grid *all, const ranking *ranked) {
     if (all->asked->y_axes)
         return all->asked->y_axes;
     const metric of_test = has(ranked->known, TEST_ACCURACY) ? TEST_ACCURACY : TEST_LOSS;
-    return 1ULL << (ranked->by == OBJECTIVE ? TRAIN_LOSS : ranked->by) |
+    bool penalised = false;
+    for (const grid_run *run = all->runs; run < all->runs + all->run_count; run++)
+        penalised |= run->options.l2 + run->options.bounded_penalty > 0;
+    return 1ULL << (ranked->by == OBJECTIVE && !penalised ? TRAIN_LOSS : ranked->by) |
            (ranked->known & 1ULL << of_test);
 }
 
@@ -32,41 +39,52 @@ typedef struct {
     double high;
 } extent;
 
-/* Of the positive values, from a share of each line on. A line that diverged counts up to a limit.
- */
-static extent y_extent(const plot *one, double from) {
+/* Of the positive values. A linear axis leaves out the first steep fall, which would flatten the
+ * rest. */
+static extent y_extent(const plot *one, bool logarithmic) {
+    enum { FEW_POINTS = 10 };
     extent found = {INFINITY, 0};
     for (const plot_line *line = one->lines; line < one->lines + one->count; line++) {
         const plot_point *last = &line->points[line->count - 1];
+        const double from =
+            logarithmic || line->diverged || line->count < FEW_POINTS ? 0 : 0.015 * last->x;
+        const double limit =
+            line->diverged ? (logarithmic ? 3 : 1.2) * line->points->high : INFINITY;
         for (const plot_point *at = line->points; at <= last; at++) {
-            if (at->x < from * last->x && !line->diverged)
-                continue;
             const double low = at->low > 0 ? at->low : at->y;
-            found.low = low > 0 ? fmin(found.low, low) : found.low;
-            found.high = fmax(found.high,
-                              line->diverged ? fmin(at->high, 100 * line->points->high) : at->high);
+            found.low = at->x >= from && low > 0 ? fmin(found.low, low) : found.low;
+            found.high = at->x >= from ? fmax(found.high, fmin(at->high, limit)) : found.high;
         }
     }
     return found.high > 0 && isfinite(found.low) ? found : (extent){1, 1};
 }
 
-/* A linear axis leaves out the first steep fall, which would flatten the rest. */
-static void choose_scales(plot *one, size_t asked, metric y) {
+static bool ends_far_apart(const plot *one) {
     extent ends = {INFINITY, 0};
     for (const plot_line *line = one->lines; line < one->lines + one->count; line++)
         if (!line->diverged)
             ends = (extent){fmin(ends.low, line->points[line->count - 1].x),
                             fmax(ends.high, line->points[line->count - 1].x)};
-    const extent whole = y_extent(one, 0);
-    one->log_x = asked == AUTOMATIC_SCALE ? ends.high > WIDE_RANGE / 2 * ends.low : has(asked, 0);
-    one->log_y = asked == AUTOMATIC_SCALE
-                     ? !is_accuracy(y) && whole.high > 3 * WIDE_RANGE * whole.low
-                     : has(asked, 1);
-    const extent shown = one->log_y ? whole : y_extent(one, 0.015);
-    const double margin = one->log_y ? pow(shown.high / shown.low, 0.04) * 1.05
-                                     : 0.05 * (shown.high - shown.low) + 1e-5 * shown.high;
-    one->bottom = one->log_y ? shown.low / margin : shown.low - margin;
-    one->top = one->log_y ? shown.high * margin : shown.high + margin;
+    return ends.high > WIDE_X * ends.low;
+}
+
+/* The panels of one metric get the same kinds of axes. */
+static void choose_scales(plot *plots, size_t count, size_t asked, metric y) {
+    bool log_x = has(asked, 0);
+    bool log_y = has(asked, 1);
+    for (const plot *one = plots; asked == AUTOMATIC_SCALE && one < plots + count; one++) {
+        log_x |= ends_far_apart(one);
+        log_y |= !is_accuracy(y) && y_extent(one, true).high > WIDE_Y * y_extent(one, true).low;
+    }
+    for (plot *one = plots; one < plots + count; one++) {
+        const extent shown = y_extent(one, log_y);
+        const double margin = log_y ? pow(shown.high / shown.low, 0.04) * 1.05
+                                    : 0.05 * (shown.high - shown.low) + 1e-5 * shown.high;
+        one->log_x = log_x;
+        one->log_y = log_y;
+        one->bottom = log_y ? shown.low / margin : shown.low - margin;
+        one->top = log_y ? shown.high * margin : shown.high + margin;
+    }
 }
 
 static plot plot_of(const grid *all, const ranking *ranked, size_t panel, axis x, metric y) {
@@ -81,7 +99,6 @@ static plot plot_of(const grid *all, const ranking *ranked, size_t panel, axis x
         made.lines[made.count].label = all->curves[i].label;
         made.count += made.lines[made.count].count > 0;
     }
-    choose_scales(&made, all->asked->log_scale, y);
     return made;
 }
 
@@ -91,9 +108,13 @@ static figure figure_of(const grid *all, const ranking *ranked, axis x) {
     const size_t panels = all->panels.count;
     figure made = {as_label(all->memory, all->asked->title), titles[x], all->labels.items,
                    all->labels.count, .plots = NEW(all->memory, plot, METRICS * panels)};
-    for (metric y = 0; y < METRICS; y++)
-        for (size_t panel = 0; has(metrics_to_plot(all, ranked), y) && panel < panels; panel++)
+    for (metric y = 0; y < METRICS; y++) {
+        if (!has(metrics_to_plot(all, ranked), y))
+            continue;
+        for (size_t panel = 0; panel < panels; panel++)
             made.plots[made.count++] = plot_of(all, ranked, panel, x, y);
+        choose_scales(made.plots + made.count - panels, panels, all->asked->log_scale, y);
+    }
     const size_t abreast = panels > 1 ? panels : made.count;
     made.columns = abreast == 4 ? 2 : smaller(abreast, MOST_COLUMNS);
     return made;
@@ -120,4 +141,11 @@ bool save_plots(const grid *all, const ranking *ranked, const char *folder, fail
               "command again.\n",
               stderr);
     return true;
+}
+
+void remove_plots(arena *memory, const char *folder) {
+    for (axis x = 0; x < AXES; x++)
+        for (size_t format = 0; format <= PICTURE_FORMATS; format++)
+            unlink(arena_format(memory, "%s/%s.%s", folder, axis_names[x],
+                                format < PICTURE_FORMATS ? picture_formats[format] : "gp"));
 }

@@ -6,4 +6,6 @@
 
 bool save_plots(const grid *all, const ranking *ranked, const char *folder, failure *why);
 
+void remove_plots(arena *memory, const char *folder);
+
 #endif

@@ -97,13 +97,12 @@ static void choose_targets(const grid *all, ranking *ranked) {
     }
 }
 
-static bool check_applies(const wishes *asked, uint64_t known, bool has_rows, failure *why) {
+static bool check_applies(const wishes *asked, uint64_t known, failure *why) {
     const uint64_t wanted = asked->y_axes | 1ULL << asked->by | 1ULL << asked->target_metric;
     for (metric which = 0; which < METRICS; which++)
         if (has(wanted & ~known, which))
             return REFUSE(why, "these runs have no %s", metric_names[which].key);
-    return has_rows || !has(asked->x_axes, BY_EPOCHS) ||
-           REFUSE(why, "a synthetic problem has no epochs");
+    return true;
 }
 
 bool rank_grid(const grid *all, ranking *ranked, failure *why) {
@@ -119,7 +118,7 @@ bool rank_grid(const grid *all, ranking *ranked, failure *why) {
         }
     if (ranked->known == 0)
         return REFUSE(why, "%s", all->runs->result.reason);
-    if (!check_applies(all->asked, ranked->known, !has(ranked->known, SUBOPTIMALITY), why))
+    if (!check_applies(all->asked, ranked->known, why))
         return false;
     ranked->by = all->asked->by < METRICS         ? all->asked->by
                  : has(everywhere, SUBOPTIMALITY) ? SUBOPTIMALITY

@@ -6,7 +6,7 @@
 
 typedef struct {
     grid *all;
-    const journal *finished;
+    journal *finished;
     size_t *queue;
     size_t length;
     size_t workers;
@@ -118,7 +118,7 @@ static void fill_queue(campaign *shared) {
         }
 }
 
-bool run_grid(grid *all, const journal *finished, failure *why) {
+bool run_grid(grid *all, journal *finished, failure *why) {
     campaign shared = {.all = all,
                        .finished = finished,
                        .queue = NEW(all->memory, size_t, all->run_count),

@@ -4,6 +4,6 @@
 
 #include "compare/journal.h"
 
-bool run_grid(grid *all, const journal *finished, failure *why);
+bool run_grid(grid *all, journal *finished, failure *why);
 
 #endif

@@ -15,7 +15,7 @@ static double as_written(double value) {
 
 static bool has_own_column(const grid *all, size_t flag) {
     const option_set always_shown = 1ULL << METHOD | 1ULL << COMPRESSOR | 1ULL << STEP |
-                                    1ULL << ETA | 1ULL << BETA | 1ULL << SEED;
+                                    1ULL << SCHEDULE | 1ULL << ETA | 1ULL << BETA | 1ULL << SEED;
     return has(all->varied & ~always_shown, flag);
 }
 
@@ -37,6 +37,7 @@ static json_t *setting_as_json(const grid *all, const grid_run *run) {
     const bool ran = run->result.log_count > 0;
     put(row, "step_given", label_or_null(run->values[STEP]));
     put_number(row, "step", ran ? run->result.step : NAN);
+    put(row, "schedule", label_or_null(run->options.steps.text));
     put_number(row, "eta", ran ? as_written(run->result.eta) : NAN);
     put_number(row, "beta", ran ? as_written(run->result.beta) : NAN);
     return row;
@@ -59,6 +60,11 @@ static json_t *curve_as_json(const grid *all, const ranking *ranked, size_t whic
     const showing shown = showing_of(all, ranked->best[which]);
     const bool done = shown.status == DONE;
     json_t *row = setting_as_json(all, shown.runs);
+    double steps = 0;
+    for (size_t i = 0; i < shown.count; i++)
+        steps += shown.runs[i].result.step - shown.runs->result.step;
+    put_number(row, "step",
+               shown.points > 0 ? shown.runs->result.step + steps / (double)shown.count : NAN);
     put_text(row, "status", status_names[shown.status]);
     put(row, "seeds", json_integer((json_int_t)all->settings[ranked->best[which]].run_count));
     const spread tail = done ? settled(shown, ranked->by) : (spread){NAN, NAN, NAN};
@@ -90,9 +96,16 @@ json_t *best_as_json(const grid *all, const ranking *ranked) {
 static size_t choose_columns(const grid *all, const ranking *ranked, column *columns) {
     size_t count = 0;
     columns[count++] = (column){"", .key = "curve"};
-    columns[count++] = (column){"step", .key = "step", .digits = 3};
+    columns[count++] = (column){"step", .key = "step_given"};
+    bool derived = false;
+    for (size_t i = 0; i < all->run_count; i++)
+        derived |= all->runs[i].options.step_rule != STEP_GIVEN;
+    if (derived)
+        columns[count++] = (column){"=", .key = "step", .digits = 3};
+    if (derived || has(all->varied, SCHEDULE))
+        columns[count++] = (column){"schedule", .key = "schedule"};
     for (size_t flag = 0; flag < TARGET; flag++)
-        if (has(all->varied & all->asked->tuned, flag) && flag != STEP)
+        if (has(all->varied & all->asked->tuned, flag) && flag != STEP && flag != SCHEDULE)
             columns[count++] = (column){train_flags[flag].name, .key = train_flags[flag].name};
     columns[count++] =
         (column){"score", .key = "score", .unit = is_accuracy(ranked->by) ? "%" : NULL};
@@ -157,15 +170,20 @@ static void write_runs(const grid *all, const ranking *ranked, FILE *runs, FILE 
 
 bool save_tables(const grid *all, const ranking *ranked, const json_t *best, const char *config,
                  const char *folder, failure *why) {
-    const draft drafts[] = {draft_open(all->memory, folder, "table.csv"),
-                            draft_open(all->memory, folder, "runs.csv"),
-                            draft_open(all->memory, folder, "curves.csv"),
-                            draft_open(all->memory, folder, "config.ini")};
-    if (drafts[0].file && drafts[1].file && drafts[2].file && drafts[3].file) {
-        for (size_t i = 0; i < json_array_size(best); i++)
-            write_csv_row(drafts[0].file, json_array_get(best, i), i == 0);
-        write_runs(all, ranked, drafts[1].file, drafts[2].file);
-        fputs(config, drafts[3].file);
+    enum { TABLE, RUNS, CURVES, SETTINGS, FILES };
+    static const char *const names[FILES] = {"table.csv", "runs.csv", "curves.csv", "config.ini"};
+    const size_t count = config ? FILES : SETTINGS;
+    draft drafts[FILES];
+    bool opened = true;
+    for (size_t i = 0; i < count; i++) {
+        drafts[i] = draft_open(all->memory, folder, names[i]);
+        opened = opened && drafts[i].file;
     }
-    return drafts_publish(drafts, COUNT_OF(drafts), why);
+    for (size_t i = 0; opened && i < json_array_size(best); i++)
+        write_csv_row(drafts[TABLE].file, json_array_get(best, i), i == 0);
+    if (opened)
+        write_runs(all, ranked, drafts[RUNS].file, drafts[CURVES].file);
+    if (opened && config)
+        fputs(config, drafts[SETTINGS].file);
+    return drafts_publish(drafts, count, why);
 }

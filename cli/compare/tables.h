@@ -10,7 +10,7 @@ json_t *best_as_json(const grid *all, const ranking *ranked);
 
 void print_best(const grid *all, const ranking *ranked, const json_t *best);
 
-/* table.csv, runs.csv, curves.csv and config.ini. */
+/* table.csv, runs.csv, curves.csv and, unless its text is NULL, config.ini. */
 bool save_tables(const grid *all, const ranking *ranked, const json_t *best, const char *config,
                  const char *folder, failure *why);
 

@@ -54,6 +54,16 @@ word_list split_list(arena *memory, const char *text) {
     return list;
 }
 
+const char *plainest_value(arena *memory, size_t flag, const char *value) {
+    double number;
+    if (value && flag != SEED && flag != DATA && parse_real(value, 0, DBL_MAX, &number))
+        value = arena_format(memory, "%.15g", number);
+    const char *usual =
+        value && train_flags[flag].help ? strrchr(train_flags[flag].help, '(') : NULL;
+    const char *rest = usual ? after_prefix(usual + 1, value) : NULL;
+    return rest && strcmp(rest, ")") == 0 ? NULL : value;
+}
+
 /* The value's items as a set of places among the words. */
 static bool parse_set(const arguments *given, size_t index, const char *const *words, size_t count,
                       uint64_t *set, failure *why) {
@@ -82,6 +92,11 @@ static bool parse_roles(const arguments *given, wishes *asked, failure *why) {
         return false;
     if (given->values[PANELS] && given->values[TUNE] && asked->tuned & asked->panels)
         return REFUSE(why, "an option cannot be in both --tune and --panels");
+    bool steps_given = given->values[STEP];
+    for (size_t i = 0; i < given->section_count; i++)
+        steps_given = steps_given || given->sections[i].values[STEP];
+    asked->tuned |= (option_set)!steps_given << STEP;
+    asked->panels_given = given->values[PANELS];
     if (given->values[PANELS])
         asked->tuned &= ~asked->panels;
     asked->panels &= ~asked->tuned;
@@ -110,7 +125,9 @@ static bool parse_metrics(const arguments *given, wishes *asked, failure *why) {
     return !target ||
            ((share || !strchr(target, '%')) &&
             parse_real(target, 0, share ? 1 : DBL_MAX, &asked->target)) ||
-           REFUSE(why, "--target takes a value, as in 0.3 or test_accuracy=90%%, not '%s'",
+           REFUSE(why,
+                  "--target takes a loss, as in 0.3, or an accuracy up to 100%%, as in "
+                  "test_accuracy=90%%; not '%s'",
                   given->values[TARGET]);
 }
 

@@ -19,6 +19,7 @@ static inline bool has(uint64_t set, size_t member) {
 typedef struct {
     option_set tuned;
     option_set panels;
+    bool panels_given;
     metric by;
     metric target_metric;
     double target; /* NaN: near the best that any curve reaches */
@@ -39,6 +40,9 @@ typedef struct {
 
 /* At commas, but those within an item, as in mlp:128,32 or topk:1%,values=q8. */
 word_list split_list(arena *memory, const char *text);
+
+/* One spelling for each number, and NULL for the flag's default. */
+const char *plainest_value(arena *memory, size_t flag, const char *value);
 
 /* With --help, it leaves `asked` unread. */
 bool parse_wishes(arena *memory, int argc, char **argv, arguments *given, wishes *asked,

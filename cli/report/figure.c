@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 #include "base/basics.h"
+#include "report/units.h"
 
 const char *const picture_formats[PICTURE_FORMATS] = {"svg", "png", "pdf"};
 
 /* In inches. */
 static const double PLOT_WIDTH = 3.1, PLOT_HEIGHT = 2.3, LEFT = 0.85, RIGHT = 0.35, BELOW = 0.6,
-                    TITLE = 0.3, LEGEND_ROW = 0.2, LEGEND_SAMPLE = 0.65, CHARACTER = 0.075;
+                    TITLE = 0.3, LEGEND_ROW = 0.2, LEGEND_SAMPLE = 0.35, LEGEND_GAP = 0.1,
+                    CHARACTER = 0.08;
 
 typedef struct {
     double width;
@@ -23,26 +25,40 @@ typedef struct {
     double row_height;
     size_t rows;
     size_t legend_rows;
+    size_t legend_columns;
+    double entry_width;
 } page;
 
-static bool any_diverged(const figure *drawing) {
+/* The label after the last is that of the cross. */
+static bool is_in_legend(const figure *drawing, size_t label) {
     for (const plot *each = drawing->plots; each < drawing->plots + drawing->count; each++)
         for (size_t i = 0; i < each->count; i++)
-            if (each->lines[i].diverged)
+            if (label < drawing->label_count ? each->lines[i].label == label
+                                             : each->lines[i].diverged)
                 return true;
     return false;
 }
 
+static const char *legend_text(const figure *drawing, size_t label) {
+    return label < drawing->label_count ? drawing->labels[label] : "diverged";
+}
+
 static page lay_out(const figure *drawing) {
-    size_t longest = strlen("diverged");
-    for (size_t i = 0; i < drawing->label_count; i++)
-        longest = larger(longest, strlen(drawing->labels[i]));
-    const double entry = LEGEND_SAMPLE + CHARACTER * (double)longest;
-    page made = {.width = fmax((double)drawing->columns * (LEFT + PLOT_WIDTH) + RIGHT, entry),
-                 .row_height = BELOW + PLOT_HEIGHT + (*drawing->plots->title ? TITLE : 0),
-                 .rows = (drawing->count - 1) / drawing->columns + 1};
-    made.legend_rows =
-        (drawing->label_count + any_diverged(drawing) - 1) / (size_t)(made.width / entry) + 1;
+    size_t longest = 0;
+    size_t entries = 0;
+    for (size_t i = 0; i <= drawing->label_count; i++) {
+        entries += is_in_legend(drawing, i);
+        longest = larger(longest, is_in_legend(drawing, i) ? strlen(legend_text(drawing, i)) : 0);
+    }
+    const double entry = LEGEND_SAMPLE + 2 * LEGEND_GAP + CHARACTER * (double)longest;
+    page made = {
+        .width = fmax((double)drawing->columns * (LEFT + PLOT_WIDTH) + RIGHT, entry + LEGEND_GAP),
+        .row_height = BELOW + PLOT_HEIGHT + (*drawing->plots->title ? TITLE : 0),
+        .rows = (drawing->count - 1) / drawing->columns + 1,
+        .entry_width = entry};
+    entries = larger(entries, 1);
+    made.legend_rows = (entries - 1) / (size_t)(made.width / entry) + 1;
+    made.legend_columns = (entries - 1) / made.legend_rows + 1;
     made.top = LEGEND_ROW * (0.5 + (double)made.legend_rows) + (double)made.rows * made.row_height;
     made.height = made.top + (*drawing->title ? TITLE : 0) + 0.1;
     return made;
@@ -72,6 +88,10 @@ static void write_axis(FILE *script, char axis, bool logarithmic, bool wide) {
             logarithmic && wide ? "10^{%T}" : "%h");
 }
 
+static double within(const plot *one, double y) {
+    return fmax(fmin(y, one->top), one->bottom);
+}
+
 static void write_data(FILE *script, const plot *one) {
     for (size_t i = 0; i < one->count; i++) {
         fprintf(script, "$line%zu << END\n", i);
@@ -79,8 +99,8 @@ static void write_data(FILE *script, const plot *one) {
              at < one->lines[i].points + one->lines[i].count; at++)
             if (at->x > 0 || !one->log_x)
                 fprintf(script, "%.7g %.7g %.7g %.7g\n", at->x,
-                        fmax(at->y, one->log_y ? one->bottom : -INFINITY),
-                        fmax(at->low, one->bottom), fmax(at->high, one->bottom));
+                        fmax(at->y, one->log_y ? one->bottom : -INFINITY), within(one, at->low),
+                        within(one, at->high));
         fputs("END\n", script);
     }
 }
@@ -102,39 +122,60 @@ static void write_x_range(FILE *script, const plot *one) {
                                      : last / decade < 11 ? 2
                                      : last / decade < 27 ? 5
                                                           : 10);
-    if (one->log_x)
+    if (one->log_x) {
         fprintf(script, "set xrange [%.7g:%.7g]\nset xtics autofreq\n",
                 fmin(fmax(first, shortest / 300), last / 10), 1.1 * last);
-    else
-        fprintf(script, "set xrange [0:%.7g]\nset xtics %g\n", 1.01 * last, spacing);
+        return;
+    }
+    fprintf(script, "set xrange [0:%.7g]\nset xtics (0", 1.01 * last);
+    for (int i = 1; i * spacing <= 1.01 * last; i++)
+        if (last < 1e4)
+            fprintf(script, ", %g", i * spacing);
+        else
+            fprintf(script, ", '%s' %g", with_unit(i * spacing, "").text, i * spacing);
+    fputs(")\n", script);
 }
 
 static void write_lines(FILE *script, const plot *one) {
-    fputs("plot NaN notitle", script);
+    fputs("plot NaN", script);
     for (size_t i = 0; i < one->count; i++)
-        fprintf(script, ", \\\n  $line%zu using 1:3:4 with filledcurves linestyle %zu notitle", i,
+        fprintf(script, ", \\\n  $line%zu using 1:3:4 with filledcurves linestyle %zu", i,
                 one->lines[i].label + 1);
     for (size_t i = 0; i < one->count; i++) {
         const plot_line *line = &one->lines[i];
         const plot_point end = line->points[line->count - 1];
-        fprintf(script, ", \\\n  $line%zu using 1:2 with lines linestyle %zu notitle", i,
-                line->label + 1);
+        fprintf(script, ", \\\n  $line%zu using 1:2 with lines linestyle %zu", i, line->label + 1);
         if (line->diverged)
             fprintf(script,
                     ", \\\n  '+' every ::::0 using (%.7g):(%.7g) with points linestyle %zu "
-                    "pointtype 2 notitle",
-                    end.x, fmax(fmin(end.y, one->top), one->bottom), line->label + 1);
+                    "pointtype 2",
+                    end.x, within(one, end.y), line->label + 1);
     }
 }
 
-static void write_legend(FILE *script, const figure *drawing) {
-    for (size_t i = 0; i < drawing->label_count; i++) {
-        fprintf(script, ", \\\n  keyentry with lines linestyle %zu", i + 1);
-        write_string(script, " title", drawing->labels[i], "");
+/* By hand, since gnuplot's own key keeps within the height of one plot. */
+static void write_legend(FILE *script, const figure *drawing, page sheet) {
+    const double left =
+        (sheet.width - (double)sheet.legend_columns * sheet.entry_width + LEGEND_GAP) / 2;
+    for (size_t label = 0, place = 0; label <= drawing->label_count; label++) {
+        if (!is_in_legend(drawing, label))
+            continue;
+        const size_t column = place / sheet.legend_rows;
+        const double x = left + (double)column * sheet.entry_width;
+        const double y =
+            LEGEND_ROW * (double)(sheet.legend_rows - place++ % sheet.legend_rows) / sheet.height;
+        if (label < drawing->label_count)
+            fprintf(script,
+                    "set arrow from screen %.4f,%.4f to screen %.4f,%.4f nohead linestyle %zu\n",
+                    x / sheet.width, y, (x + LEGEND_SAMPLE) / sheet.width, y, label + 1);
+        else
+            fprintf(script,
+                    "set label '' at screen %.4f,%.4f point pointtype 2 linecolor 'black'\n",
+                    (x + LEGEND_SAMPLE / 2) / sheet.width, y);
+        write_string(script, "set label", legend_text(drawing, label), "");
+        fprintf(script, " at screen %.4f,%.4f\n", (x + LEGEND_SAMPLE + LEGEND_GAP) / sheet.width,
+                y);
     }
-    if (any_diverged(drawing))
-        fputs(", \\\n  keyentry with points pointtype 2 linecolor 'black' title 'diverged'",
-              script);
 }
 
 static void write_plot(FILE *script, const figure *drawing, page sheet, size_t index) {
@@ -153,9 +194,7 @@ static void write_plot(FILE *script, const figure *drawing, page sheet, size_t i
     write_axis(script, 'y', one->log_y, one->top > 20 * one->bottom);
     fprintf(script, "set yrange [%.9g:%.9g]\n", one->bottom, one->top);
     write_lines(script, one);
-    if (index == 0)
-        write_legend(script, drawing);
-    fputc('\n', script);
+    fputs("\nunset arrow\nunset label\n", script);
 }
 
 static const char *terminal_of(arena *memory, page sheet, size_t format) {
@@ -175,15 +214,13 @@ static const char *terminal_of(arena *memory, page sheet, size_t format) {
 static void write_script(arena *memory, FILE *script, const figure *drawing, page sheet) {
     fprintf(script, "# gnuplot -e \"set terminal %s\" THIS_FILE > picture.pdf\n",
             terminal_of(memory, sheet, PDF));
-    fputs("set encoding utf8\nset border 3 linewidth 0.8\nset tics nomirror out scale 0.5,0.25\n"
+    fputs("set encoding utf8\nunset key\nset border 3 linewidth 0.8\nset tics nomirror out scale "
+          "0.5,0.25\n"
           "set grid linetype 1 linecolor rgb '#e4e4e4' linewidth 0.6\n"
           "set style fill transparent solid 0.18 noborder\n",
           script);
     write_styles(script, drawing->label_count);
-    fprintf(script,
-            "set key at screen 0.5, screen %.4f center top vertical maxrows %zu Left reverse "
-            "samplen 3 width 1 noenhanced\n",
-            LEGEND_ROW * (0.4 + (double)sheet.legend_rows) / sheet.height, sheet.legend_rows);
+    write_legend(script, drawing, sheet);
     write_string(script, "set xlabel", drawing->x_title, " offset 0,0.4\n");
     write_string(script, "set multiplot title", drawing->title, "\n");
     for (size_t i = 0; i < drawing->count; i++)

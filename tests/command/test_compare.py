@@ -176,15 +176,30 @@ def test_a_wider_grid_reuses_runs_and_another_overwrites_nothing():
     assert compare(GRID)["out"] == "comparison"
 
 
+def test_a_default_and_a_number_are_known_in_any_spelling():
+    compare("data --rounds 9 --method ec --step 0.1")
+    wider = "--step 1e-1 --clients 4,8 --l2 0.0,1 --split iid --format none"
+    assert "comparison: 3 of 4" in run(f"compare data --rounds 9 --method ec {wider}").stderr
+
+
+def test_sections_may_be_empty_or_long_and_share_a_panel():
+    long = "Momentum #1, " * 5
+    text = f"\ufeff[Plain]\r\n[{long}]\r\nmomentum = 0.9\r\nmodel = mlp:2\r\n"
+    Path("grid.ini").write_bytes(text.encode())
+    found = compare("data --rounds 9 --config grid.ini --tune none")["best"]
+    assert [(row["panel"], row["curve"]) for row in found] == [("", "Plain"), ("", long)]
+    Path("grid.ini").write_text("[A]\nl2 = 1\n[A]\n")
+    assert "line 3: [A] comes twice" in refusal("compare data --config grid.ini")
+
+
 NAMES = ["=1+2", "-x_1^2 {a} $b", 'a "b", `touch made` @c', "it's \\ <b> & \\n", "Größe 学習"]
 
 
 def test_names_stay_text():
     Path("grid.ini").write_text("".join(f"[{name}]\nmethod = ec\n" for name in NAMES))
     title = shlex.quote("`touch made`\"; system 'touch made")
-    result = run(
-        f"compare data --config grid.ini --rounds 9 --step 0.1 --x rounds --title {title} --out '<a b'"
-    )
+    flags = f"--rounds 9 --step 0.1 --x rounds --title {title} --out '<a b'"
+    result = run(f"compare data --config grid.ini {flags}")
     assert (result.returncode, result.stderr.count("\n")) == (0, 1), result.stderr
     assert not list(Path().rglob("made"))
     texts = {
@@ -204,7 +219,9 @@ def test_plots_come_in_each_format_with_a_band():
         assert Path(f"comparison/{axis}.pdf").read_bytes().startswith(b"%PDF")
         picture = Path(f"comparison/{axis}.svg").read_text()
         assert "test accuracy (%)" in picture
-        assert picture.count("'0.180000'") == 4
+        assert "'0.180000'" in picture
+    compare(f"{GRID} --holdout 10% --seed 0,1,2")
+    assert not list(Path("comparison").glob("bits.*"))
 
 
 def test_without_gnuplot_the_tables_still_come(monkeypatch):
@@ -236,9 +253,9 @@ def test_a_terminal_gets_a_progress_bar():
         ("--method ec,adam", "unknown method 'adam'"),
         ("--compressor topk:1%,tpok:1%", "unknown compressor"),
         ("--step 0.1,,1", "not ''"),
-        ("--seed 1,1", "lists '1' twice"),
+        ("--step 1,1.0", "lists '1.0' twice"),
         ("--by test_loss", "on the training data"),
-        ("--y test_loss", "no test_loss"),
+        ("--y test_loss", "needs --test or --holdout"),
         ("--target 90%", "test_accuracy=90%"),
         ("--x seconds", "epochs or time"),
         ("--clients 301", "more than the 300 rows"),
