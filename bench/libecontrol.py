@@ -34,6 +34,7 @@ class Settings(c.Structure):
         ("isa", c.c_char_p),
         ("rollback", c.c_bool),
         ("keep_client_estimators", c.c_bool),
+        ("error_outside", c.c_bool),
     )
 
 

@@ -90,6 +90,8 @@ typedef struct {
     const char *isa;  /* a name from ectl_isa(); NULL: the fastest */
     bool rollback; /* client: allow ectl_client_rollback(), for a second copy of e or the means */
     bool keep_client_estimators; /* server: keep each client's h, for one vector per client */
+    bool error_outside; /* ec: the caller keeps e, encodes e + g, and subtracts the message from it
+                         */
 } ectl_settings;
 
 ectl_settings ectl_default_settings(void);
@@ -228,6 +230,11 @@ ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *message
                                   size_t message_count, const ectl_output *direction,
                                   size_t array_count, ectl_error *error);
 
+/* The same, but it adds `factor` times the direction to the arrays: with -step, a step of SGD. */
+ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, size_t message_count,
+                              double factor, const ectl_output *arrays, size_t array_count,
+                              ectl_error *error);
+
 /*
  * One weight per client, 0 or more; only their ratios count, and they start equal. Once a method
  * that keeps h has had a message, this call and the next need `keep_client_estimators`.
@@ -270,6 +277,10 @@ ectl_status ectl_message_inspect(const void *message, size_t size, ectl_message_
 /* Checks the message, and writes entries `begin` to `end - 1` of m to `values`. */
 ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin, uint64_t end,
                                 float *values, ectl_error *error);
+
+/* Checks the message, and adds `factor` times m to the arrays. */
+ectl_status ectl_message_add(const void *message, size_t size, double factor,
+                             const ectl_output *arrays, size_t array_count, ectl_error *error);
 
 /* ---- Theory: docs/theory.md has the definitions --------------------------------------------- */
 

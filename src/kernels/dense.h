@@ -34,6 +34,21 @@ static void add_scaled(void *target, const void *source, float factor, size_t co
     });
 }
 
+INLINE void add_typed(ectl_dtype dtype, void *target, const float *source, float factor,
+                      size_t count) {
+    EACH_VECTOR(count, {
+        prefetch(target, i * ectl_dtype_size(dtype) + PREFETCH_BYTES);
+        vf sum = load_as_float(target, dtype, i, lanes) + factor * vf_load(source + i, lanes);
+        store_as(target, dtype, i, sum, lanes);
+    });
+}
+
+/* For the caller's arrays, in which nothing is flushed. */
+static void add_to_output(void *target, ectl_dtype dtype, const float *source, float factor,
+                          size_t count) {
+    BY_DTYPE(add_typed, dtype, target, source, factor, count);
+}
+
 static void clear(float *values, size_t count) {
     EACH_VECTOR(count, {
         prefetch(values + i, PREFETCH_BYTES);

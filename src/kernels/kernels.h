@@ -104,6 +104,8 @@ typedef struct {
     ectl_key (*peak)(const void *data, ectl_dtype dtype, size_t count);
     bool (*exceeds)(const float *values, size_t count, ectl_key key);
     void (*add_scaled)(void *target, const void *source, float factor, size_t count);
+    void (*add_to_output)(void *target, ectl_dtype dtype, const float *source, float factor,
+                          size_t count);
     void (*clear)(float *values, size_t count);
     size_t (*add_entries)(const ectl_batch *batch, size_t entry, ectl_range range, float factor,
                           float *target);

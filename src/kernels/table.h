@@ -18,5 +18,5 @@
         .unpack_values = unpack_values, .clear = clear, .filter = filter, .draw = draw,            \
         .draw_subsets = draw_subsets, .norm = norm, .round_to_powers = round_to_powers,            \
         .round_to_steps = round_to_steps, .round_to_signs = round_to_signs,                        \
-        .pack_tile = pack_tile, .unpack_tile = unpack_tile,                                        \
+        .add_to_output = add_to_output, .pack_tile = pack_tile, .unpack_tile = unpack_tile,        \
     }

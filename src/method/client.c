@@ -31,7 +31,10 @@ static bool allocate_codec(const ectl_client *client, ectl_codec *codec) {
 
 ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tuning,
                                      ectl_error *error) {
-    if (ectl_feeds_back(client->setup.preset, tuning) && !client->setup.keeps_e)
+    if (client->setup.error_outside && tuning->eta != 1)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "eta must stay 1 while the error is outside");
+    if (ectl_feeds_back(client->setup.preset, tuning) && !client->setup.keeps_e &&
+        !client->setup.error_outside)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "eta must stay 0: this client was created without an error vector");
     if (tuning->beta > 0 && !client->setup.keeps_h)

@@ -1,5 +1,6 @@
 #include "method/layout.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -110,4 +111,11 @@ ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_outp
         ECTL_TRY(check_array(layout, i, array, &total, error));
     }
     return check_total(layout, total, error);
+}
+
+ectl_status ectl_check_multiple(double factor, ectl_error *error) {
+    return factor >= -(double)FLT_MAX && factor <= (double)FLT_MAX
+               ? ECTL_OK
+               : ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the factor must be a finite float, not %g",
+                           factor);
 }

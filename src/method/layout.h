@@ -33,4 +33,7 @@ ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_outp
 /* Appends "array 'name'" or "array 3" to the error. */
 void ectl_layout_name(const ectl_layout *layout, size_t array, ectl_error *error);
 
+/* Of what is added to the caller's arrays. */
+ectl_status ectl_check_multiple(double factor, ectl_error *error);
+
 #endif

@@ -10,7 +10,27 @@ typedef struct {
     const ectl_output *direction;
     double weight_in_mean;
     float beta;
+    const float *factor; /* of the direction, which is then added; or NULL */
 } summing;
+
+/* `mean_m` comes back zeroed. */
+static void deliver(const summing *job, float *mean_m, uint64_t at, void *target, ectl_dtype dtype,
+                    size_t count) {
+    const ectl_kernels *kernels = job->server->setup.machine.kernels;
+    float *h = job->server->h ? job->server->h + at : NULL;
+    if (!job->factor) {
+        kernels->combine(mean_m, h, job->beta, target, dtype, count);
+        return;
+    }
+    _Alignas(64) float direction[ECTL_TILE];
+    for (size_t done = 0; done < count; done += ECTL_TILE) {
+        const size_t length = ectl_min(ECTL_TILE, count - done);
+        kernels->combine(mean_m + done, h ? h + done : NULL, job->beta, direction, ECTL_FP32,
+                         length);
+        kernels->add_to_output((char *)target + done * ectl_dtype_size(dtype), dtype, direction,
+                               *job->factor, length);
+    }
+}
 
 /* Returns the next message's readers. */
 static ectl_reader *add_message(const summing *job, const ectl_message *message,
@@ -46,8 +66,7 @@ static void sum_share(void *context, ectl_part part) {
                 array_begin += array++->length;
             size_t count = ectl_min(end, array_begin + array->length) - at;
             char *target = (char *)array->data + (at - array_begin) * ectl_dtype_size(array->dtype);
-            kernels->combine(mean_m + (at - begin), server->h ? server->h + at : NULL, job->beta,
-                             target, array->dtype, count);
+            deliver(job, mean_m + (at - begin), at, target, array->dtype, count);
             at += count;
         }
     }
@@ -81,9 +100,9 @@ void ectl_add_change_of_h(const ectl_server *server, const ectl_message *message
                              weight * part->beta, target);
 }
 
-ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *messages,
-                                  size_t message_count, const ectl_output *direction,
-                                  size_t array_count, ectl_error *error) {
+static ectl_status run_round(ectl_server *server, const ectl_bytes *messages, size_t message_count,
+                             const float *factor, const ectl_output *direction, size_t array_count,
+                             ectl_error *error) {
     const ectl_setup *setup = &server->setup;
     ECTL_TRY(ectl_layout_check_outputs(&setup->layout, direction, array_count, error));
     ECTL_TRY(ectl_server_admit(server, messages, message_count, error));
@@ -92,7 +111,7 @@ ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *message
 
     const bool one_beta = has_one_beta(server);
     summing job = {server, direction, weight_in_mean(server),
-                   one_beta ? server->messages[0].beta : 0};
+                   one_beta ? server->messages[0].beta : 0, factor};
     ectl_team_run(setup->machine.team, sum_share, &job);
 
     for (size_t i = 0; i < server->message_count; i++) {
@@ -107,4 +126,18 @@ ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *message
         account->round++;
     }
     return ECTL_OK;
+}
+
+ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *messages,
+                                  size_t message_count, const ectl_output *direction,
+                                  size_t array_count, ectl_error *error) {
+    return run_round(server, messages, message_count, NULL, direction, array_count, error);
+}
+
+ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, size_t message_count,
+                              double factor, const ectl_output *arrays, size_t array_count,
+                              ectl_error *error) {
+    ECTL_TRY(ectl_check_multiple(factor, error));
+    return run_round(server, messages, message_count, &(float){(float)factor}, arrays, array_count,
+                     error);
 }

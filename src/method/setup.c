@@ -104,6 +104,11 @@ ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
     ECTL_TRY(choose_rounds(setup, settings, error));
     setup->keeps_e = ectl_feeds_back(setup->preset, &setup->tuning);
     setup->keeps_h = setup->tuning.beta > 0 || setup->starts_at_gradient || setup->warmup > 0;
+    setup->error_outside = settings->error_outside;
+    if (setup->error_outside &&
+        (!setup->keeps_e || setup->tuning.eta != 1 || setup->keeps_h || setup->parts > 1))
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "only plain ec can leave its error outside");
+    setup->keeps_e &= !setup->error_outside;
     ECTL_TRY(choose_period(setup, settings->resync_period, error));
     setup->hash = hash_settings(setup, settings);
     setup->machine.kernels = ectl_kernels_named(settings->isa);

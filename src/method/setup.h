@@ -11,6 +11,7 @@ typedef struct {
     uint64_t dim;
     bool keeps_e;
     bool keeps_h;
+    bool error_outside;
     bool starts_at_gradient;
     uint64_t warmup;
     size_t parts; /* of a message */

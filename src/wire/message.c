@@ -188,25 +188,3 @@ ectl_status ectl_message_inspect(const void *message, size_t size, ectl_message_
     }
     return ECTL_OK;
 }
-
-ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin, uint64_t end,
-                                float *values, ectl_error *error) {
-    const ectl_bytes bytes = {message, size};
-    const ectl_kernels *kernels = ectl_kernels_named(NULL);
-    ectl_message opened;
-    ectl_term parts[ECTL_MAX_REPEATS];
-    ECTL_TRY(ectl_message_open(bytes, parts, ECTL_MAX_REPEATS, &opened, error));
-    ECTL_TRY(ectl_message_check_whole(bytes, kernels, &opened, error));
-    ECTL_TRY(ectl_message_check_values(bytes, kernels, &opened, error));
-    if (begin > end || end > opened.dim)
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                         "%" PRIu64 " to %" PRIu64 " is no range within %" PRIu64 " entries", begin,
-                         end, opened.dim);
-    const ectl_range range = {begin, end};
-    ectl_reader reader;
-    ectl_reader_open(&reader, kernels, &parts[0].payload);
-    ectl_reader_write(&reader, range, values);
-    for (size_t i = 1; i < opened.part_count && parts[i].steers && begin < end; i++)
-        ectl_payload_add(kernels, &parts[i].payload, range, 1, values);
-    return ECTL_OK;
-}

@@ -9,8 +9,8 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from definitions import SPECS, Compressor
+from econtrol.theory import compressor_constants
 from libecontrol import Client, decode, settings
-from theory import compressor_constants
 
 DIM = 16
 DRAWS = 3000

@@ -6,15 +6,15 @@ import math
 import numpy as np
 import pytest
 
-import theory
 from definitions import SPECS, Compressor
-from libecontrol import Client, decode, settings
-from theory import ABC, NONCONVEX, PL, STRONGLY_CONVEX, Problem, abc_guarantee
+from econtrol import Client, decompress, theory
+from econtrol.theory import ABC, Problem, abc_guarantee
+
+NONCONVEX, PL, STRONGLY_CONVEX = "nonconvex", "pl", "strongly-convex"
 
 
 def problem(**given):
-    L = given.get("L", 1)
-    return Problem(**{"dim": 1, "clients": 1, "L": L, "L_rms": L, "L_max": L, **given})
+    return Problem(**{"dim": 1, "L": 1, **given})
 
 
 def meets(abc, v, mean, moment, gap=0):
@@ -44,7 +44,7 @@ class Quadratics:
         rounded = np.array([Compressor("round-biased:2").choices(g)[0] for g in self.gradients])
         mean, moment = 0, 0
         for subset in map(np.array, itertools.product([False, True], repeat=len(p))):
-            if kind == theory.SAMPLING:
+            if kind == "sampling":
                 g = self.gradients[subset].sum(0) / max(subset.sum(), 1)
             else:
                 g = np.where(subset[:, None], rounded, self.gradients).mean(0)
@@ -56,7 +56,7 @@ class Quadratics:
         return theory.estimator_constants(kind, self.problem, p, len(p))
 
 
-@pytest.mark.parametrize("kind", [theory.SAMPLING, theory.ROUND_DISTRIBUTED])
+@pytest.mark.parametrize("kind", ["sampling", "round-distributed"])
 @pytest.mark.parametrize("equal", [True, False])
 def test_sampling_and_rounding_meet_their_constants(kind, equal):
     random = np.random.default_rng(0)
@@ -67,15 +67,15 @@ def test_sampling_and_rounding_meet_their_constants(kind, equal):
         case = Quadratics(random.uniform(0.1, 5, n), random.standard_normal((n, 2)), x)
         abc, (mean, moment) = case.constants(kind, p).abc, case.moments(kind, p)
         assert meets(abc, case.v, mean, moment, case.gap)
-        if kind == theory.SAMPLING and equal:
+        if kind == "sampling" and equal:
             np.testing.assert_allclose(mean, abc.b * case.v, atol=1e-12)
 
 
 def test_unequal_sampling_breaks_the_posters_constants():
     case, p = Quadratics([1, 1], [[1], [-1]], np.array([0.5])), [0.9, 0.1]
-    mean, moment = case.moments(theory.SAMPLING, p)
+    mean, moment = case.moments("sampling", p)
     assert (case.v, mean) == (0.5, pytest.approx(-0.345))
-    stated = case.constants(theory.SAMPLING, p)
+    stated = case.constants("sampling", p)
     assert not meets(stated.poster, case.v, mean, moment, case.gap)
     assert meets(stated.abc, case.v, mean, moment, case.gap)
     weights = np.array([0.855, 0.055])
@@ -85,16 +85,16 @@ def test_unequal_sampling_breaks_the_posters_constants():
 
 def test_distributed_rounding_needs_a_c():
     case, p = Quadratics([1, 1, 1], [[-1.4], [1.1], [0.26]], np.zeros(1)), [0.5] * 3
-    mean, moment = case.moments(theory.ROUND_DISTRIBUTED, p)
+    mean, moment = case.moments("round-distributed", p)
     assert (*case.v, *mean) == pytest.approx((0.04 / 3, -0.035))
-    assert meets(case.constants(theory.ROUND_DISTRIBUTED, p).abc, case.v, mean, moment, case.gap)
+    assert meets(case.constants("round-distributed", p).abc, case.v, mean, moment, case.gap)
 
 
 @pytest.mark.parametrize("tau", [0.01, 1, 10])
 @pytest.mark.parametrize("place", [0, 0.3, 20])
 def test_smoothing_meets_its_constants(tau, place):
     z, x = np.random.default_rng(0).standard_normal((200000, 3)), np.full(3, float(place))
-    abc = theory.estimator_constants(theory.SMOOTHING, problem(dim=3), tau=tau).abc
+    abc = theory.estimator_constants("smoothing", problem(dim=3), tau=tau).abc
     for f, v in ((lambda y: y**2 / 2, x), (np.cos, -np.sin(x))):
         g = z * (f(x + tau * z) - f(x)).sum(1, keepdims=True) / tau
         assert meets(abc, v, g.mean(0), np.mean(np.sum(g**2, 1)))
@@ -163,7 +163,7 @@ def test_biased_sgd_stays_under_each_bound(spec):
     slopes, start = np.array([0.5, 0.6, 0.8, 1]), np.array([3.0, -2, 1, 2])
     known = problem(dim=4, mu=0.5, start_gap=slopes @ start**2 / 2)
     abc = theory.compressor_constants(spec, 4).abc
-    client = Client(settings("compressed-sgd", spec, 4))
+    client = Client(4, "compressed-sgd", spec)
     for regime, weights in (
         (PL, slopes / 2),
         (STRONGLY_CONVEX, np.ones(4)),
@@ -175,7 +175,7 @@ def test_biased_sgd_stays_under_each_bound(spec):
             x = start
             for t in range(run.size):
                 run[t] = weights @ x**2
-                x = x - promised.step * decode(client.encode((slopes * x).astype("f4")), 4)
+                x = x - promised.step * decompress(client.encode(slopes * x))
         means = errors.mean(0)
         assert (means[:-1].min() if regime == NONCONVEX else means[-1]) <= promised.error
         assert promised.error <= means[0] / 5 * (1 + 1e-9)
@@ -210,18 +210,18 @@ def test_the_bounds_are_the_formulas_and_the_steps_the_best():
 )
 def test_the_largest_steps_are_the_papers(method, step):
     known = problem(dim=100, L=2, L_rms=3, L_max=5, mu=1, convex=True)
-    chosen = settings(method, "topk:10%", 100)
-    promised = theory.method_guarantee(chosen, known, STRONGLY_CONVEX, rounds=10)
+    chosen = method, "topk:10%"
+    promised = theory.method_guarantee(*chosen, known, STRONGLY_CONVEX, rounds=10)
     assert promised.largest_step == pytest.approx(step)
     with pytest.raises(ValueError, match="holds for steps up to"):
-        theory.method_guarantee(chosen, known, STRONGLY_CONVEX, rounds=10, step=1.01 * step)
+        theory.method_guarantee(*chosen, known, STRONGLY_CONVEX, rounds=10, step=1.01 * step)
 
 
 def test_econtrols_rounds_fall_with_the_clients_and_ignore_their_differences():
     def rounds(method, **facts):
-        known = problem(mu=1, convex=True, start_distance=1, **facts)
-        chosen = settings(method, "topk:50%", 2)
-        return theory.method_guarantee(chosen, known, STRONGLY_CONVEX, error=1e-20).rounds
+        known = problem(dim=2, mu=1, convex=True, start_distance=1, **facts)
+        chosen = method, "topk:50%"
+        return theory.method_guarantee(*chosen, known, STRONGLY_CONVEX, error=1e-20).rounds
 
     alone = rounds("econtrol", noise=1)
     assert rounds("econtrol", noise=1, clients=4) == pytest.approx(alone / 4, rel=0.02)

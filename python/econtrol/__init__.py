@@ -1,0 +1,43 @@
+"""Gradient compression with error control. `econtrol.torch` brings it to PyTorch."""
+
+from econtrol import _core, theory
+from econtrol._client import Client
+from econtrol._messages import MessageInfo, add_message, compress, decompress, inspect
+from econtrol._server import Server
+from econtrol._settings import Description, compressors, methods
+from econtrol.errors import (
+    Error,
+    ForeignError,
+    MalformedError,
+    NotFiniteError,
+    OutOfOrderError,
+    TooLargeError,
+)
+
+__version__: str = _core.VERSION
+__all__ = [
+    "Client",
+    "Description",
+    "Error",
+    "ForeignError",
+    "MalformedError",
+    "MessageInfo",
+    "NotFiniteError",
+    "OutOfOrderError",
+    "Server",
+    "TooLargeError",
+    "add_message",
+    "compress",
+    "compressors",
+    "decompress",
+    "inspect",
+    "methods",
+    "theory",
+]
+
+
+def __getattr__(name: str) -> object:
+    """PyTorch is imported only when `econtrol.torch` is first used."""
+    if name != "torch":
+        raise AttributeError(f"module 'econtrol' has no attribute {name!r}")
+    return __import__("econtrol.torch", fromlist=["register"])

@@ -1,0 +1,88 @@
+"""NumPy arrays and torch tensors as the extension takes them. Only an unfit input is copied."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from econtrol.errors import Error
+
+Floats: TypeAlias = NDArray[np.float32]
+Bytes: TypeAlias = bytes | bytearray | memoryview | NDArray[np.uint8]
+Shapes: TypeAlias = Mapping[str, Sequence[int]]
+
+# An array or tensor, a list of them, or a dict of them by name.
+Vector: TypeAlias = Any
+
+_FLOAT32, _FLOAT16 = np.dtype(np.float32), np.dtype(np.float16)
+
+
+class Frozen(NamedTuple):
+    """Stands for an array that sits a round out, or for one of which only some rows take part."""
+
+    length: int
+    array: Any = None
+    active_rows: bytes = b""
+
+
+def _is_tensor(array: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(array, torch.Tensor)
+
+
+def _from_tensor(tensor: Any) -> object:
+    torch = sys.modules["torch"]
+    if not tensor.is_floating_point() or tensor.layout is not torch.strided:
+        raise TypeError(
+            f"a tensor must be dense and hold floats, not {tensor.layout} {tensor.dtype}"
+        )
+    if tensor.element_size() not in (2, 4):
+        tensor = tensor.float()
+    return torch.to_dlpack(tensor.cpu().resolve_neg().contiguous())
+
+
+def as_input(array: Any) -> object:
+    if type(array) is np.ndarray and array.dtype is _FLOAT32 and array.flags.c_contiguous:
+        return array
+    if isinstance(array, Frozen):
+        return array.length if array.array is None else (as_input(array.array), array.active_rows)
+    if _is_tensor(array):
+        return _from_tensor(array)
+    if np.ma.is_masked(array):
+        raise TypeError("the array has masked entries; fill them first")
+    values = np.asarray(array)
+    if values.dtype.kind != "f":
+        raise TypeError(f"an array must hold floats, not {values.dtype}")
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(values, _FLOAT16 if values.dtype == _FLOAT16 else _FLOAT32)
+
+
+def as_output(array: Any) -> object:
+    if not _is_tensor(array):
+        return array
+    torch = sys.modules["torch"]
+    torch.autograd.graph.increment_version(array)
+    return torch.to_dlpack(array)
+
+
+def listed(vector: Vector, shapes: Shapes | None) -> Sequence[Any]:
+    """The vector's arrays in the order of the shapes, with those that are None frozen."""
+    if isinstance(vector, Mapping):
+        if shapes is not None and vector.keys() != shapes.keys():
+            odd = sorted(map(str, vector.keys() ^ shapes.keys()))
+            raise Error(f"the arrays' names differ from the settings' in {', '.join(odd)}")
+        vector = [vector[name] for name in shapes or vector]
+    elif not isinstance(vector, list | tuple) or (vector and isinstance(vector[0], float | int)):
+        vector = [vector]
+    if shapes is None or len(vector) != len(shapes):
+        arrays: Sequence[Any] = vector
+        return arrays
+    for array, (name, shape) in zip(vector, shapes.items(), strict=True):
+        found = tuple(getattr(array, "shape", shape))
+        if len(found) > 1 and found != shape:
+            raise Error(f"array '{name}' has the shape {found}, not {shape}")
+    pairs = zip(vector, shapes.values(), strict=True)
+    return [Frozen(math.prod(shape)) if array is None else array for array, shape in pairs]

@@ -1,0 +1,72 @@
+from typing import Unpack
+
+import numpy as np
+
+from econtrol import _core
+from econtrol._arrays import Floats, Shapes, Vector, as_input, listed
+from econtrol._party import Party
+from econtrol._settings import Options, coefficient, whole
+
+
+class Client(Party):
+    """Turns each round's gradient into a message.
+
+    `dim` is the number of entries, or a dict of the arrays' shapes by name.
+    """
+
+    _create = _core.client_create
+
+    def __init__(
+        self,
+        dim: int | Shapes,
+        method: str = "auto",
+        compressor: str = "auto",
+        *,
+        rank: int = 0,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(dim, whole("rank", rank, 32), method, compressor, options)
+
+    def encode(self, gradient: Vector) -> bytes:
+        """One round. With named arrays, one that is None sits it out."""
+        if self.shapes is None and hasattr(gradient, "shape"):
+            return _core.client_encode(self._handle, (as_input(gradient),))
+        return _core.client_encode(self._handle, map(as_input, listed(gradient, self.shapes)))
+
+    def rollback(self) -> None:
+        """Calls the last round off. It needs the option `rollback`."""
+        _core.client_close_round(self._handle, False)
+
+    def confirm(self) -> None:
+        """Says that the last round will not be called off, which speeds up the next."""
+        _core.client_close_round(self._handle, True)
+
+    def retune(
+        self, compressor: str | None = None, eta: float | None = None, beta: float | None = None
+    ) -> None:
+        """From the next round on. An eta or beta that is left out is the compressor's default."""
+        _core.client_retune(
+            self._handle, compressor, coefficient("eta", eta), coefficient("beta", beta)
+        )
+
+    def rescale(self, error: float = 1, estimator: float = 1) -> None:
+        """Multiplies e and h. All clients and the server must scale h alike, in the same round."""
+        _core.client_rescale(self._handle, error, estimator)
+
+    @property
+    def round(self) -> int:
+        """How many messages it has sent."""
+        return _core.client_round(self._handle)
+
+    def error(self, out: Floats | None = None) -> Floats:
+        """A copy of e, what it has yet to send."""
+        return self._read(False, out)
+
+    def estimator(self, out: Floats | None = None) -> Floats:
+        """A copy of h."""
+        return self._read(True, out)
+
+    def _read(self, estimator: bool, out: Floats | None) -> Floats:
+        out = np.empty(self.description.dim, np.float32) if out is None else out
+        _core.client_read(self._handle, estimator, out)
+        return out

@@ -1,0 +1,50 @@
+"""Messages without a method's memory."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from econtrol import _core
+from econtrol._arrays import Bytes, Floats, Vector, as_input, as_output, listed
+from econtrol._settings import pack
+from econtrol.errors import Error
+
+
+class MessageInfo(NamedTuple):
+    rank: int
+    round: int
+    dim: int
+    entries: int
+    size: int
+
+
+def compress(x: Vector, compressor: str = "auto", seed: int = 0) -> bytes:
+    """The message of C(x). A random compressor draws the same again for the same seed."""
+    arrays = listed(x, None)
+    dim = sum(math.prod(np.shape(array)) for array in arrays)
+    client = _core.client_create(pack(dim, "compressed-sgd", compressor, {"seed": seed}), 0)
+    return _core.client_encode(client, map(as_input, arrays))
+
+
+def inspect(message: Bytes) -> MessageInfo:
+    """What its header says, unchecked."""
+    return MessageInfo(*_core.message_inspect(message))
+
+
+def decompress(message: Bytes, out: Floats | None = None) -> Floats:
+    """The message's vector, flat or in `out`.
+
+    A few bytes can claim any length, so more than 2^30 entries need `out`.
+    """
+    dim = inspect(message).dim
+    if out is None and dim > 1 << 30:
+        raise Error(f"the message claims {dim} entries; if that is right, give out=")
+    out = np.empty(dim, np.float32) if out is None else out
+    _core.message_decode(message, dim, out)
+    return out
+
+
+def add_message(message: Bytes, to: Vector, factor: float = 1) -> None:
+    """Adds `factor` times the message's vector."""
+    _core.message_add(message, map(as_output, listed(to, None)), factor)

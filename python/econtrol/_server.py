@@ -1,0 +1,78 @@
+import math
+from array import array
+from collections.abc import Iterable
+from typing import TypeVar, Unpack, overload
+
+import numpy as np
+
+from econtrol import _core
+from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_output, listed
+from econtrol._party import Party
+from econtrol._settings import Options, whole
+
+Out = TypeVar("Out")
+
+
+class Server(Party):
+    """Turns each round's messages into a direction. Give it the clients' settings."""
+
+    _create = _core.server_create
+
+    def __init__(
+        self,
+        dim: int | Shapes,
+        clients: int,
+        method: str = "auto",
+        compressor: str = "auto",
+        *,
+        weights: Iterable[float] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(dim, whole("clients", clients, 32), method, compressor, options)
+        if weights is not None:
+            self.set_weights(weights)
+
+    @overload
+    def aggregate(self, messages: Iterable[Bytes], out: None = None) -> Floats: ...
+    @overload
+    def aggregate(self, messages: Iterable[Bytes], out: Out) -> Out: ...
+    def aggregate(self, messages: Iterable[Bytes], out: Vector = None) -> Vector:
+        """One round: the next message of one or more clients. The result is flat, or `out`."""
+        if out is None:
+            out = np.empty(self.description.dim, np.float32)
+            arrays: Iterable[object] = (out,)
+            if self.shapes:
+                arrays = np.split(out, np.cumsum([*map(math.prod, self.shapes.values())])[:-1])
+        else:
+            arrays = map(as_output, listed(out, self.shapes))
+        _core.server_aggregate(self._handle, _checked(messages), arrays)
+        return out
+
+    def apply(self, messages: Iterable[Bytes], to: Vector, factor: float) -> None:
+        """One round that adds `factor` times the direction; a step of SGD, if it is negative."""
+        _core.server_aggregate(
+            self._handle, _checked(messages), map(as_output, listed(to, self.shapes)), factor
+        )
+
+    def set_weights(self, weights: Iterable[float]) -> None:
+        """One for each client; only their ratios count."""
+        _core.server_set_weights(self._handle, array("d", weights).tobytes())
+
+    def reset_client(self, rank: int) -> None:
+        """Forgets a client, so that a new one can take its rank."""
+        _core.server_reset_client(self._handle, whole("rank", rank, 32))
+
+    def rescale(self, estimator: float) -> None:
+        _core.server_rescale(self._handle, estimator)
+
+    def estimator(self) -> Floats:
+        """A copy of the weighted mean of the clients' h."""
+        h = np.empty(self.description.dim, np.float32)
+        _core.server_read(self._handle, h)
+        return h
+
+
+def _checked(messages: Iterable[Bytes]) -> Iterable[Bytes]:
+    if isinstance(messages, bytes | bytearray):
+        raise TypeError("give a list of messages, even if there is only one")
+    return messages

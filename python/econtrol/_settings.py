@@ -1,0 +1,112 @@
+"""The settings that a client and its server share."""
+
+import itertools
+import operator
+from array import array
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypedDict
+
+from econtrol import _core
+from econtrol._arrays import Shapes
+from econtrol.errors import Error
+
+_STARTS = (None, "zero", "gradient")
+
+
+class Options(TypedDict, total=False):
+    """docs/python.md describes these."""
+
+    eta: float | None
+    beta: float | None
+    start: Literal["zero", "gradient"] | None
+    warmup: int
+    repeats: int
+    resync_period: int
+    seed: int
+    threads: int
+    isa: str | None
+    rollback: bool
+    keep_client_estimators: bool
+    error_outside: bool
+
+
+class Description(NamedTuple):
+    """What the settings come to once the defaults are filled in."""
+
+    method: str
+    compressor: str
+    dim: int
+    message_bytes: int
+    scale: float
+    delta: float
+    eta: float
+    beta: float
+    parts: int
+    starts_at_gradient: bool
+    keeps_error: bool
+    keeps_estimator: bool
+    isa: str
+
+
+def whole(name: str, value: int, bits: int = 64) -> int:
+    """The extension would wrap a number that does not fit."""
+    if not 0 <= operator.index(value) < 1 << bits:
+        raise Error(f"{name} must be a whole number from 0 to 2^{bits} - 1, not {value}")
+    return operator.index(value)
+
+
+def coefficient(name: str, value: float | None) -> float:
+    if value is not None and value < 0:
+        raise Error(f"{name} must lie between 0 and 1, not {value}")
+    return -1 if value is None else value
+
+
+def shapes_in(dim: int | Shapes) -> dict[str, tuple[int, ...]] | None:
+    if not isinstance(dim, Mapping):
+        return None
+    return {name: tuple(whole("a length", n) for n in shape) for name, shape in dim.items()}
+
+
+def pack(dim: int | Shapes, method: str, compressor: str, options: Options) -> tuple[object, ...]:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    if options.get("start") not in _STARTS:
+        raise Error(f"start takes 'zero' or 'gradient', not {options['start']!r}")
+    shapes = shapes_in(dim) or {}
+    return (
+        method,
+        compressor,
+        0 if isinstance(dim, Mapping) else whole("dim", dim),
+        tuple((name, array("Q", shape).tobytes()) for name, shape in shapes.items()),
+        coefficient("eta", options.get("eta")),
+        coefficient("beta", options.get("beta")),
+        whole("resync_period", options.get("resync_period", 0), 32),
+        _STARTS.index(options.get("start")),
+        whole("warmup", options.get("warmup", 0)),
+        whole("repeats", options.get("repeats", 0), 32),
+        whole("seed", options.get("seed", 0)),
+        whole("threads", options.get("threads", 0), 32),
+        options.get("isa"),
+        options.get("rollback", False),
+        options.get("keep_client_estimators", False),
+        options.get("error_outside", False),
+    )
+
+
+def describe(settings: tuple[object, ...]) -> Description:
+    return Description(*_core.describe(settings))
+
+
+def _catalogue(of_methods: bool) -> dict[str, str]:
+    indices = itertools.count()
+    return dict(iter(lambda: _core.catalogue_item(of_methods, next(indices)), None))
+
+
+def methods() -> dict[str, str]:
+    """Each method's name, and what it does."""
+    return _catalogue(True)
+
+
+def compressors() -> dict[str, str]:
+    """An example of each compressor's SPEC, and what it does."""
+    return _catalogue(False)

@@ -1,0 +1,285 @@
+"""One rank's client and server, and the round that the optimizer and the hook share."""
+
+import contextlib
+import struct
+import time
+import warnings
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from econtrol import Client, Error, Server, add_message
+from econtrol._arrays import Bytes, Frozen
+from econtrol._settings import Options
+from econtrol.torch._host import Host
+from econtrol.torch._peers import Part, Peers, first_difference
+from econtrol.torch._survey import LARGEST_GRADIENT, describe, embedding_tables
+
+_FORMAT = 1
+_VOTE = struct.Struct("<?dQI")  # overflow, level, round, the hash of the parameters' names
+_LEVEL_TOLERANCE = 0.05
+_LOCAL_OPTIONS = ("threads", "isa")
+
+
+class Exchange:
+    """A round is `vote`, and then `average` or `descend`. Tensors come in the order of `names`."""
+
+    def __init__(
+        self, peers: Peers, model: nn.Module, method: str, compressor: str, options: Options
+    ) -> None:
+        if method in ("choco", "ec-ideal"):
+            raise Error(f"{method} is for the econtrol command alone")
+        self._peers, self._model = peers, model
+        self._settings = method, compressor
+        self._options: Options = {"threads": min(torch.get_num_threads(), 8), **options}
+        self._counts = dict.fromkeys(
+            ["steps", "skipped_steps", "bytes_dense", "codec_seconds"], 0.0
+        )
+
+    def cover(self, parameters: Mapping[str, Tensor]) -> None:
+        """Starts afresh on these parameters."""
+        if not parameters:
+            raise Error("there are no parameters to train")
+        self.names = sorted(parameters)
+        self.parameters = [parameters[name] for name in self.names]
+        self.sizes = [parameter.numel() for parameter in self.parameters]
+        self._host = Host(self.parameters)
+        self._start_afresh()
+        tables = embedding_tables(self._model) if self.client.description.keeps_estimator else ()
+        self._tables = [
+            i
+            for i, each in enumerate(self.parameters)
+            if id(each) in tables and each.is_contiguous()
+        ]
+
+    def _start_afresh(self) -> None:
+        dim, rank = sum(self.sizes), self._peers.rank
+        self.client = Client(dim, *self._settings, rank=rank, **self._options)
+        self._server = Server(dim, self._peers.size, *self._settings, **self._options)
+        self._level = 0.0
+
+    def terms(self) -> dict[str, object]:
+        """What the ranks, and a saved state, must agree on."""
+        codec = self.client.description
+        settings = {"method": codec.method, "compressor": codec.compressor}
+        options = {key: value for key, value in self._options.items() if key not in _LOCAL_OPTIONS}
+        return (
+            options
+            | settings
+            | describe("parameter", dict(zip(self.names, self.parameters, strict=True)))
+        )
+
+    def vote(
+        self,
+        look: Callable[[], tuple[Iterable[float], Sequence[bool], float]],
+        *,
+        error_too: bool,
+        wanted: Iterable[str] = (),
+    ) -> bool:
+        """Whether the round goes ahead, which it does unless a rank has overflowed.
+
+        `look` gives the gradients' peaks, which parameters take part, and the level: the loss scale
+        or the learning rate. h follows the level, and e does with `error_too`.
+        """
+
+        def produce() -> list[Bytes]:
+            peaks, active, level = look()
+            overflow = not all(peak < LARGEST_GRADIENT for peak in peaks)
+            names = zlib.crc32("\0".join(sorted(wanted)).encode())
+            return [_VOTE.pack(overflow, level, self.client.round, names), np.packbits(active)]
+
+        ballots = self._timed(lambda: self._peers.share("vote", produce))
+        overflows, levels, rounds, names = zip(
+            *(_VOTE.unpack(parts[0]) for parts in ballots), strict=True
+        )
+        if len(set(names)) > 1:
+            raise Error("the ranks disagree on which parameters are trained")
+        if min(rounds) == 0 < max(rounds):
+            self._start_afresh()
+        elif len(set(rounds)) > 1:
+            raise Error(f"the ranks have loaded checkpoints of different rounds: {list(rounds)}")
+        if any(overflows):
+            self.count_skipped()
+            return False
+        self._active = _union([parts[1] for parts in ballots], len(self.names))
+        # A rank that has joined no longer follows the level.
+        present = [level for level, parts in zip(levels, ballots, strict=True) if parts[1].any()]
+        self._follow(float(np.mean(present or levels)), error_too)
+        return True
+
+    def count_skipped(self) -> None:
+        self._counts["skipped_steps"] += 1
+
+    def count_step(self) -> None:
+        self._counts["steps"] += 1
+        self._counts["bytes_dense"] += 4 * sum(self.sizes)
+
+    def is_active(self, index: int) -> bool:
+        return bool(self._active[index])
+
+    def _follow(self, level: float, error_too: bool) -> None:
+        ratio = level / self._level if self._level > 0 else 1
+        if level > 0 and abs(ratio - 1) > _LEVEL_TOLERANCE:
+            if error_too or self.client.description.keeps_estimator:
+                self.client.rescale(ratio if error_too else 1, ratio)
+                self._server.rescale(ratio)
+            self._level = level
+        self._level = self._level or level
+
+    def average(
+        self, prepare: Callable[[], Sequence[Tensor]], attach: Callable[[], Sequence[Bytes]] = list
+    ) -> list[list[Part]]:
+        """Replaces the tensors by the direction. Returns what each rank attached."""
+
+        def run() -> list[list[Part]]:
+            arrays, rows, shared = self._share(prepare, attach)
+            self._server.aggregate([parts[0] for parts in shared], arrays)
+            if self.client.description.keeps_estimator:
+                for i in np.flatnonzero(~self._active):
+                    arrays[i].zero_()
+                for table, active in rows.items():
+                    arrays[table].view(len(active), -1)[torch.from_numpy(~active)] = 0
+            self._host.give_back()
+            return [parts[1:] for parts in shared]
+
+        return self._timed(run)
+
+    def descend(
+        self,
+        prepare: Callable[[], Sequence[Tensor]],
+        model: Sequence[Tensor],
+        attach: Callable[[], Sequence[Bytes]],
+    ) -> list[list[Part]]:
+        """With `error_outside`: the tensors lose what is sent of them, and the model the mean."""
+
+        def run() -> list[list[Part]]:
+            arrays, _, shared = self._share(prepare, attach)
+            add_message(shared[self._peers.rank][0], arrays, -1)
+            self._host.give_back()
+            self._server.apply([parts[0] for parts in shared], self._host.lend(model), -1)
+            self._host.give_back()
+            return [parts[1:] for parts in shared]
+
+        return self._timed(run)
+
+    def _share(
+        self, prepare: Callable[[], Sequence[Tensor]], attach: Callable[[], Sequence[Bytes]]
+    ) -> tuple[list[Tensor], dict[int, Any], list[list[Part]]]:
+        arrays: list[Tensor] = []
+        rows = {}
+
+        def lend() -> list[Tensor]:
+            arrays[:] = arrays or self._host.lend(prepare())
+            return arrays
+
+        def used_rows() -> list[Bytes]:
+            lend()
+            return [
+                np.packbits(arrays[i].view(len(self.parameters[i]), -1).any(1))
+                for i in self._tables
+            ]
+
+        def encode() -> list[Bytes]:
+            inputs: list[object] = [*lend()]
+            for table, active in rows.items():
+                inputs[table] = Frozen(self.sizes[table], arrays[table], active.tobytes())
+            for i in np.flatnonzero(~self._active):
+                inputs[i] = Frozen(self.sizes[i])
+            return [self.client.encode(inputs), *attach()]
+
+        # A row that no rank used sits the round out, or its stale h would keep pushing it.
+        if self._tables:
+            marks = zip(*self._peers.share("rows", used_rows), strict=True)
+            rows = {
+                i: _union(each, len(self.parameters[i]))
+                for i, each in zip(self._tables, marks, strict=True)
+            }
+        return arrays, rows, self._peers.share("message", encode)
+
+    def _timed(self, work: Callable[[], list[list[Part]]]) -> list[list[Part]]:
+        start = time.perf_counter() - self._peers.seconds
+        result = work()
+        self._counts["codec_seconds"] += time.perf_counter() - self._peers.seconds - start
+        return result
+
+    @contextlib.contextmanager
+    def untimed(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._counts["codec_seconds"] -= time.perf_counter() - start
+
+    def error_like(self, into: Tensor, tensors: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        """Reads e into a flat tensor, and pairs its pieces with views of these that match them."""
+        self.client.error(into.numpy())
+        views = [self._host.in_order(i, tensor) for i, tensor in enumerate(tensors)]
+        return [
+            (view, piece.view(view.shape).to(view.device))
+            for view, piece in zip(views, into.split(self.sizes), strict=True)
+        ]
+
+    def stats(self) -> dict[str, float]:
+        sent = self._peers.bytes_sent
+        counts = {
+            key: value if "seconds" in key else int(value) for key, value in self._counts.items()
+        }
+        return counts | {
+            "bytes_sent": sent,
+            "bytes_received": sent * (self._peers.size - 1),
+            "exchange_seconds": self._peers.seconds,
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "format": _FORMAT,
+            "rank": self._peers.rank,
+            "world_size": self._peers.size,
+            "names": list(self.names),
+            "terms": self.terms(),
+            "client": _as_tensor(self.client.state()),
+            "server": _as_tensor(self._server.state()),
+            "level": self._level,
+            "stats": self.stats(),
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> bool:
+        """Returns whether it is this rank's own. If not, the round after starts afresh."""
+        if state.get("format") != _FORMAT:
+            raise Error("this is no state of econtrol.torch, or it is that of a later version")
+        if found := first_difference(state["terms"], self.terms()):
+            raise Error("the saved state differs in {}: {} there, {} here".format(*found))
+        own = (state["rank"], state["world_size"]) == (self._peers.rank, self._peers.size)
+        before = self.client, self._server, self._level
+        self._start_afresh()
+        try:
+            if own:
+                self.client.load_state(state["client"].cpu().numpy())
+                self._server.load_state(state["server"].cpu().numpy())
+                self._level = state["level"]
+        except Error:
+            self.client, self._server, self._level = before
+            raise
+        if not own:
+            warnings.warn(
+                f"rank {self._peers.rank} of {self._peers.size} was given the state of rank "
+                f"{state['rank']} of {state['world_size']}. Training goes on from the shared "
+                "model, without what the ranks had yet to send. For an exact resume, save and "
+                "load a state for each rank.",
+                stacklevel=3,
+            )
+        self._counts = {key: state["stats"][key] for key in self._counts}
+        self._peers.bytes_sent = state["stats"]["bytes_sent"]
+        self._peers.seconds = state["stats"]["exchange_seconds"]
+        return own
+
+
+def _union(packed: Sequence[Part], count: int) -> Any:
+    return np.unpackbits(np.bitwise_or.reduce(packed), count=count).view(bool)
+
+
+def _as_tensor(state: bytes) -> Tensor:
+    """So that torch.load takes it with weights_only."""
+    return torch.from_numpy(np.frombuffer(state, "u1").copy())

@@ -1,0 +1,50 @@
+"""Tensors as contiguous host memory, in the order in which their parameters are stored."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+_NATIVE = (torch.float32, torch.bfloat16, torch.float16)
+
+
+def axis_order(tensor: Tensor) -> list[int] | None:
+    """From the slowest axis to the fastest; None if that is the usual order."""
+    if tensor.is_contiguous():
+        return None
+    return sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis))
+
+
+class Host:
+    """Hands out the tensors' own memory where it can, and else a copy in fp32, pinned for a GPU."""
+
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
+        self.orders = [axis_order(parameter) for parameter in parameters]
+        self._copies: dict[int, Tensor] = {}
+        self._lent: list[tuple[Tensor, Tensor]] = []
+
+    def in_order(self, index: int, tensor: Tensor) -> Tensor:
+        """A flat tensor is taken to be in that order already."""
+        order = self.orders[index]
+        return tensor.permute(order) if order and tensor.dim() > 1 else tensor
+
+    def lend(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        self._lent.clear()
+        return [self._lend(i, self.in_order(i, tensor)) for i, tensor in enumerate(tensors)]
+
+    def give_back(self) -> None:
+        """Writes the copies to the tensors that were last lent."""
+        for tensor, copy in self._lent:
+            tensor.copy_(copy)
+        self._lent.clear()
+
+    def _lend(self, index: int, tensor: Tensor) -> Tensor:
+        if tensor.is_cpu and tensor.dtype in _NATIVE and tensor.is_contiguous():
+            return tensor
+        if index not in self._copies:
+            self._copies[index] = torch.empty(
+                tensor.numel(), dtype=torch.float32, device="cpu", pin_memory=tensor.is_cuda
+            )
+        copy = self._copies[index].view(tensor.shape).copy_(tensor)
+        self._lent.append((tensor, copy))
+        return copy

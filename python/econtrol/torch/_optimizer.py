@@ -1,0 +1,256 @@
+"""An optimizer that does DDP's job, with compressed updates."""
+
+import contextlib
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal, Unpack
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from econtrol._settings import Options
+from econtrol.errors import Error
+from econtrol.torch._buffers import Buffers
+from econtrol.torch._exchange import Exchange
+from econtrol.torch._peers import Peers, first_difference
+from econtrol.torch._styles import Gradients, Updates
+from econtrol.torch._survey import (
+    LARGEST_GRADIENT,
+    describe,
+    named_parameters,
+    peaks,
+    refuse_unsupported,
+)
+
+
+class DistributedOptimizer(torch.optim.Optimizer):
+    """Wraps an optimizer, so that each `step()` ends with the same model on all ranks.
+
+    Give it the plain model, not a DistributedDataParallel. docs/pytorch.md is the guide.
+    """
+
+    # GradScaler then calls step() even after an overflow, which the other ranks must hear of.
+    _step_supports_amp_scaling = True
+
+    def __init__(
+        self,
+        optimizer: torch.optim.Optimizer,
+        model: nn.Module,
+        method: str = "auto",
+        compressor: str = "auto",
+        *,
+        compress: Literal["update", "gradient"] = "update",
+        look_ahead: bool = True,
+        local_steps: int = 1,
+        process_group: dist.ProcessGroup | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self.optimizer, self._model = optimizer, model
+        self._peers = Peers(process_group)
+        self._own_terms = {
+            "interface": "optimizer",
+            "compress": compress,
+            "look_ahead": look_ahead,
+            "local_steps": local_steps,
+        }
+        self._local_steps, self._steps_since_exchange = local_steps, 0
+
+        def prepare() -> dict[str, object]:
+            _check_arguments(optimizer, model, compress, local_steps)
+            self._buffers = Buffers(model)
+            self._style = (
+                Updates(self._peers, model, method, compressor, options, look_ahead)
+                if compress == "update"
+                else Gradients(Exchange(self._peers, model, method, compressor, options))
+            )
+            self._style.cover(self._trained())
+            everything = describe("parameter", self._named()) | describe(
+                "buffer", self._buffers.current()
+            )
+            return (
+                self._own_terms
+                | everything
+                | self._exchange.terms()
+                | {"what is trained": self._exchange.names}
+            )
+
+        self._peers.agree(prepare)
+        self._peers.copy_from_first(
+            each for _, each in sorted((self._named() | self._buffers.current()).items())
+        )
+        self._buffers.remember()
+        self._peers.bytes_sent = 0
+        # That argument is the only way to lower the scale on a rank that did not overflow.
+        warnings.filterwarnings(
+            "ignore", "GradScaler is going to stop passing itself", FutureWarning
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        """`param_groups`, `state` and the rest are the wrapped optimizer's."""
+        if name == "optimizer":
+            raise AttributeError(name)
+        return getattr(self.optimizer, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        raise TypeError("a DistributedOptimizer cannot be pickled; save its state_dict()")
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.optimizer.zero_grad(set_to_none)
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        self.optimizer.add_param_group(param_group)
+
+    def step(
+        self,
+        closure: Callable[[], Any] | None = None,
+        grad_scaler: torch.amp.GradScaler | None = None,
+    ) -> Any:
+        """Steps and exchanges. If a gradient is not finite on any rank, all skip the step."""
+        if "found_inf" in vars(self):
+            raise Error("this version of GradScaler is not supported: it no longer passes itself")
+        with torch.enable_grad():
+            loss = closure() if closure else None
+        if grad_scaler and not grad_scaler._found_inf_per_device(self):
+            grad_scaler.unscale_(self)
+
+        def step_locally() -> None:
+            self.optimizer.step(*[closure] * isinstance(self.optimizer, torch.optim.LBFGS))
+
+        with torch.no_grad():
+            if self._try_step(step_locally):
+                self._exchange.count_step()
+                return loss
+            self._style.call_off()
+            self._buffers.repair()
+        if grad_scaler:
+            for found in grad_scaler._found_inf_per_device(self).values():
+                found.fill_(1)
+        else:
+            warnings.warn("a gradient is not finite, so the step is skipped", stacklevel=2)
+        return loss
+
+    def shared_weights(self) -> contextlib.AbstractContextManager[None]:
+        """Within it the model is the shared one, even in training. One rank may use it alone."""
+        return self._style.shared_weights()
+
+    def close(self) -> None:
+        """Leaves the shared model, without any hook on it."""
+        self._style.close()
+
+    def stats(self) -> dict[str, float]:
+        """This rank's steps, bytes and seconds so far."""
+        return self._exchange.stats()
+
+    def state_dict(self) -> dict[str, Any]:
+        """The wrapped optimizer's, with this rank's own state. Save one for each rank."""
+        own = {
+            "optimizer_terms": self._own_terms,
+            "steps_since_exchange": self._steps_since_exchange,
+            "unsent": self._style.unsent(),
+        }
+        return self.optimizer.state_dict() | {"econtrol": self._exchange.state_dict() | own}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """It also takes the state of a plain optimizer."""
+        state = state_dict.get("econtrol")
+        if state and (found := first_difference(state.get("optimizer_terms", {}), self._own_terms)):
+            raise Error("the saved state differs in {}: {} there, {} here".format(*found))
+        named = self._named()
+        if state and state["names"] != self._exchange.names and named.keys() >= {*state["names"]}:
+            self._style.cover({name: named[name] for name in state["names"]})
+        if state:
+            own = self._exchange.load_state_dict(state)
+            self._style.load_unsent(state["unsent"] if own else {})
+            self._steps_since_exchange = state["steps_since_exchange"]
+        self.optimizer.load_state_dict(
+            {key: value for key, value in state_dict.items() if key != "econtrol"}
+        )
+
+    @property
+    def _exchange(self) -> Exchange:
+        return self._style.exchange
+
+    def _stepped(self) -> list[Tensor]:
+        return [parameter for group in self.param_groups for parameter in group["params"]]
+
+    def _named(self) -> dict[str, Tensor]:
+        """The model's parameters, and any others that the optimizer has."""
+        named: dict[str, Tensor] = {**named_parameters(self._model)}
+        known = set(map(id, named.values()))
+        return named | {
+            f"optimizer.{i}": each
+            for i, each in enumerate(self._stepped())
+            if id(each) not in known
+        }
+
+    def _trained(self) -> dict[str, Tensor]:
+        trained = {id(parameter) for parameter in self._stepped() if parameter.requires_grad}
+        return {
+            name: parameter for name, parameter in self._named().items() if id(parameter) in trained
+        }
+
+    def _try_step(self, step_locally: Callable[[], None]) -> bool:
+        self._steps_since_exchange += 1
+        stepped = self._stepped()
+        if self._steps_since_exchange < self._local_steps:
+            finite = all(peak < LARGEST_GRADIENT for peak in peaks([each.grad for each in stepped]))
+            if finite:
+                self._style.step_alone(step_locally)
+            else:
+                self._exchange.count_skipped()
+            return finite
+
+        def look() -> tuple[list[float], list[bool], float]:
+            return (
+                peaks([each.grad for each in stepped]),
+                self._style.active(),
+                self._style.level(self.param_groups),
+            )
+
+        covered = set(map(id, self._exchange.parameters))
+        grown = any(each.requires_grad and id(each) not in covered for each in stepped)
+        wanted = self._trained() if grown else {}
+        if not self._exchange.vote(look, error_too=False, wanted=wanted):
+            return False
+        if grown:
+            self._grow(wanted)
+            self._exchange.vote(look, error_too=False)
+        self._buffers.merge(self._style.step_together(step_locally, self._buffers.changes))
+        self._steps_since_exchange = 0
+        return True
+
+    def _grow(self, trained: dict[str, Tensor]) -> None:
+        """Takes in parameters that were unfrozen or added."""
+        covered = dict(zip(self._exchange.names, self._exchange.parameters, strict=True))
+
+        def prepare() -> dict[str, object]:
+            self._style.cover(covered | trained)
+            return self._exchange.terms()
+
+        self._peers.agree(prepare)
+        self._peers.copy_from_first(
+            trained[name] for name in sorted(trained.keys() - covered.keys())
+        )
+
+
+def _check_arguments(optimizer: object, model: object, compress: str, local_steps: int) -> None:
+    if not isinstance(optimizer, torch.optim.Optimizer) or not isinstance(model, nn.Module):
+        raise TypeError("DistributedOptimizer takes an optimizer, and then its model")
+    refuse_unsupported(model, optimizer)
+    if any(isinstance(module, DistributedDataParallel) for module in model.modules()):
+        raise Error(
+            "give the plain model, since this replaces DistributedDataParallel; "
+            "to keep that, use econtrol.torch.register()"
+        )
+    if not {id(each) for group in optimizer.param_groups for each in group["params"]} & set(
+        map(id, model.parameters())
+    ):
+        raise Error("the optimizer has none of this model's parameters")
+    if compress not in ("update", "gradient"):
+        raise Error(f"compress takes 'update' or 'gradient', not {compress!r}")
+    if not isinstance(local_steps, int) or local_steps < 1:
+        raise Error(f"local_steps must be a whole number from 1, not {local_steps!r}")
+    if compress == "gradient" and (local_steps > 1 or isinstance(optimizer, torch.optim.LBFGS)):
+        raise Error("local_steps and LBFGS need compress='update'")

@@ -1,0 +1,164 @@
+"""What DistributedOptimizer compresses: each rank's update, or its gradient."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from econtrol._arrays import Bytes
+from econtrol._settings import Options
+from econtrol.errors import Error
+from econtrol.torch._exchange import Exchange
+from econtrol.torch._look_ahead import LookAhead, may_move
+from econtrol.torch._peers import Part, Peers
+
+Action = Callable[[], None]
+Attach = Callable[[], Sequence[Bytes]]
+
+
+class Gradients:
+    """All ranks give the same direction to their optimizers, so there is only one model."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self.exchange = exchange
+
+    def cover(self, parameters: Mapping[str, Tensor]) -> None:
+        self.exchange.cover(parameters)
+
+    def active(self) -> list[bool]:
+        for name, parameter in zip(self.exchange.names, self.exchange.parameters, strict=True):
+            if parameter.grad is not None and parameter.grad.is_sparse:
+                raise Error(f"'{name}' has a sparse gradient, which needs compress='update'")
+        return [parameter.grad is not None for parameter in self.exchange.parameters]
+
+    def level(self, groups: Sequence[Mapping[str, Any]]) -> float:
+        return 1
+
+    def step_alone(self, step: Action) -> None:
+        step()
+
+    def step_together(self, step: Action, attach: Attach) -> list[list[Part]]:
+        parameters = self.exchange.parameters
+        gradients = [
+            torch.zeros_like(each) if each.grad is None else each.grad for each in parameters
+        ]
+        attached = self.exchange.average(lambda: gradients, attach)
+        for i, parameter in enumerate(parameters):
+            parameter.grad = gradients[i] if self.exchange.is_active(i) else None
+        step()
+        return attached
+
+    def call_off(self) -> None:
+        pass
+
+    def shared_weights(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def unsent(self) -> dict[str, Tensor]:
+        return {}
+
+    def load_unsent(self, saved: Mapping[str, Tensor]) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class Updates(Gradients):
+    """Each rank steps a model of its own, and sends how far that is from the shared one."""
+
+    def __init__(
+        self,
+        peers: Peers,
+        model: nn.Module,
+        method: str,
+        compressor: str,
+        options: Options,
+        look_ahead: bool,
+    ) -> None:
+        if method == "auto":
+            method, compressor = "ec", "topk:3%,values=sign" if compressor == "auto" else compressor
+        # That distance is then just what ec compresses, so the client needs no e of its own.
+        self._keeps_error = (
+            look_ahead and method == "ec" and not {"eta", "beta", "start"} & {*options}
+        )
+        self._looks_ahead = look_ahead
+        options = {**options, "error_outside": self._keeps_error}
+        super().__init__(Exchange(peers, model, method, compressor, options))
+        self._models = LookAhead(model)
+
+    def cover(self, parameters: Mapping[str, Tensor]) -> None:
+        super().cover(parameters)
+        self._models.cover(parameters)
+        shows_error = self._looks_ahead and self.exchange.client.description.keeps_error
+        self._error = (
+            torch.empty(sum(self.exchange.sizes), dtype=torch.float32, device="cpu")
+            if shows_error
+            else None
+        )
+
+    @property
+    def models(self) -> LookAhead:
+        if self._models.closed:
+            raise Error("this optimizer was closed, or a newer one has taken its parameters")
+        return self._models
+
+    def active(self) -> list[bool]:
+        return [may_move(parameter) for parameter in self.exchange.parameters]
+
+    def level(self, groups: Sequence[Mapping[str, Any]]) -> float:
+        return sum(
+            float(group.get("lr") or 0) * sum(map(Tensor.numel, group["params"]))
+            for group in groups
+        )
+
+    def step_alone(self, step: Action) -> None:
+        self.models.show_own()
+        step()
+        self.models.settle()
+
+    def step_together(self, step: Action, attach: Attach) -> list[list[Part]]:
+        exchange = self.exchange
+
+        def take_step() -> list[Tensor]:
+            with exchange.untimed():
+                self.step_alone(step)
+            for unsent, known in self._with_error():
+                unsent.sub_(known)
+            return self.models.listed(exchange.names)
+
+        if self._keeps_error:
+            return exchange.descend(take_step, exchange.parameters, attach)
+        attached = exchange.average(take_step, attach)
+        for parameter, direction in zip(
+            exchange.parameters, self.models.listed(exchange.names), strict=True
+        ):
+            parameter.sub_(direction)
+            direction.zero_()
+        for unsent, known in self._with_error():
+            unsent.copy_(known)
+        return attached
+
+    def _with_error(self) -> list[tuple[Tensor, Tensor]]:
+        if self._error is None:
+            return []
+        return self.exchange.error_like(self._error, self.models.listed(self.exchange.names))
+
+    def call_off(self) -> None:
+        self.models.settle()
+
+    def shared_weights(self) -> contextlib.AbstractContextManager[None]:
+        return self.models.held_back()
+
+    def unsent(self) -> dict[str, Tensor]:
+        return self.models.unsent()
+
+    def load_unsent(self, saved: Mapping[str, Tensor]) -> None:
+        self.models.settle()
+        for name, spare in self.models.spares.items():
+            spare.copy_(saved.get(name, torch.zeros(())))
+
+    def close(self) -> None:
+        self.models.close()

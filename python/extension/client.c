@@ -1,0 +1,114 @@
+#include "binding.h"
+
+FUNCTION(client_create) {
+    PyObject *given;
+    uint32_t id;
+    if (!PyArg_ParseTuple(arguments, "O!I", &PyTuple_Type, &given, &id))
+        return NULL;
+    ectl_settings settings;
+    ectl_description described;
+    ectl_error error;
+    ectl_client *client = NULL;
+    const bool made = settings_read(given, &settings) &&
+                      succeeded(ectl_describe(&settings, &described, &error), &error) &&
+                      succeeded(ectl_client_create(&settings, id, &client, &error), &error);
+    settings_release(&settings);
+    return made ? handle_wrap((handle){.client = client, .dim = described.dim}) : NULL;
+}
+
+/* It is written in place, and copied only if it comes out shorter than it might have. */
+static PyObject *encode(handle *held, const loan *gradient) {
+    size_t bound;
+    WITH_HANDLE(held, bound = ectl_client_message_bound(held->client));
+    PyObject *room = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)bound);
+    if (!room)
+        return NULL;
+    char *bytes = PyBytes_AsString(room);
+    size_t size = 0;
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_client_encode(held->client, gradient->inputs, gradient->count,
+                                                  bytes, bound, &size, &error));
+    PyObject *message = !succeeded(status, &error) ? NULL
+                        : size == bound            ? Py_NewRef(room)
+                                        : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    Py_DECREF(room);
+    return message;
+}
+
+FUNCTION(client_encode) {
+    handle *held;
+    PyObject *arrays;
+    if (!PyArg_ParseTuple(arguments, "O&O", as_client, &held, &arrays))
+        return NULL;
+    loan gradient;
+    PyObject *message = borrow_inputs(arrays, &gradient) ? encode(held, &gradient) : NULL;
+    loan_release(&gradient);
+    return message;
+}
+
+FUNCTION(client_close_round) {
+    handle *held;
+    int arrived;
+    if (!PyArg_ParseTuple(arguments, "O&p", as_client, &held, &arrived))
+        return NULL;
+    ectl_status status = ECTL_OK;
+    ectl_error error;
+    if (arrived)
+        WITH_HANDLE(held, ectl_client_confirm(held->client));
+    else
+        WITH_HANDLE(held, status = ectl_client_rollback(held->client, &error));
+    return none_if(succeeded(status, &error));
+}
+
+FUNCTION(client_retune) {
+    handle *held;
+    const char *compressor;
+    double eta;
+    double beta;
+    if (!PyArg_ParseTuple(arguments, "O&zdd", as_client, &held, &compressor, &eta, &beta))
+        return NULL;
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_client_retune(held->client, compressor, eta, beta, &error));
+    return none_if(succeeded(status, &error));
+}
+
+FUNCTION(client_rescale) {
+    handle *held;
+    double of_e;
+    double of_h;
+    if (!PyArg_ParseTuple(arguments, "O&dd", as_client, &held, &of_e, &of_h))
+        return NULL;
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_client_rescale(held->client, of_e, of_h, &error));
+    return none_if(succeeded(status, &error));
+}
+
+FUNCTION(client_round) {
+    handle *held;
+    if (!PyArg_ParseTuple(arguments, "O&", as_client, &held))
+        return NULL;
+    uint64_t round;
+    WITH_HANDLE(held, round = ectl_client_round(held->client));
+    return PyLong_FromUnsignedLongLong(round);
+}
+
+FUNCTION(client_read) {
+    handle *held;
+    int estimator;
+    PyObject *array;
+    Py_buffer view = {0};
+    const bool ready = PyArg_ParseTuple(arguments, "O&pO", as_client, &held, &estimator, &array) &&
+                       borrow_floats(array, held->dim, &view);
+    if (ready)
+        WITH_HANDLE(held, ectl_client_read(held->client, estimator ? NULL : view.buf,
+                                           estimator ? view.buf : NULL));
+    PyBuffer_Release(&view);
+    return none_if(ready);
+}
+
+PyMethodDef client_functions[] = {
+    ENTRY(client_create),  ENTRY(client_encode), ENTRY(client_close_round), ENTRY(client_retune),
+    ENTRY(client_rescale), ENTRY(client_round),  ENTRY(client_read),        {0}};

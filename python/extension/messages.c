@@ -1,0 +1,84 @@
+/* Messages on their own, and descriptions. Tuples follow the order of the fields in Python. */
+#include "binding.h"
+
+FUNCTION(message_inspect) {
+    Py_buffer message;
+    if (!PyArg_ParseTuple(arguments, "y*", &message))
+        return NULL;
+    ectl_message_info info;
+    ectl_error error;
+    const ectl_status status =
+        ectl_message_inspect(message.buf, (size_t)message.len, &info, &error);
+    PyBuffer_Release(&message);
+    return succeeded(status, &error)
+               ? Py_BuildValue("IKKKn", info.client, info.round, info.dim, info.entries, info.size)
+               : NULL;
+}
+
+FUNCTION(message_decode) {
+    Py_buffer message;
+    PyObject *array;
+    uint64_t dim;
+    if (!PyArg_ParseTuple(arguments, "y*KO", &message, &dim, &array))
+        return NULL;
+    Py_buffer values = {0};
+    ectl_status status = ECTL_OK;
+    ectl_error error;
+    const bool ready = borrow_floats(array, dim, &values);
+    if (ready)
+        WITHOUT_GIL(status = ectl_message_decode(message.buf, (size_t)message.len, 0, dim,
+                                                 values.buf, &error));
+    PyBuffer_Release(&values);
+    PyBuffer_Release(&message);
+    return none_if(ready && succeeded(status, &error));
+}
+
+FUNCTION(message_add) {
+    Py_buffer message;
+    PyObject *arrays;
+    double factor;
+    if (!PyArg_ParseTuple(arguments, "y*Od", &message, &arrays, &factor))
+        return NULL;
+    loan out;
+    ectl_status status = ECTL_OK;
+    ectl_error error;
+    const bool ready = borrow_outputs(arrays, &out);
+    if (ready)
+        WITHOUT_GIL(status = ectl_message_add(message.buf, (size_t)message.len, factor, out.outputs,
+                                              out.count, &error));
+    loan_release(&out);
+    PyBuffer_Release(&message);
+    return none_if(ready && succeeded(status, &error));
+}
+
+FUNCTION(describe) {
+    PyObject *given;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &given))
+        return NULL;
+    ectl_settings settings;
+    ectl_description d;
+    ectl_error error;
+    const bool described =
+        settings_read(given, &settings) && succeeded(ectl_describe(&settings, &d, &error), &error);
+    settings_release(&settings);
+    return described ? Py_BuildValue("ssKnddddINNNs", d.method, d.compressor, d.dim,
+                                     d.message_bytes, d.scale, d.delta, d.eta, d.beta, d.parts,
+                                     PyBool_FromLong(d.starts_at_gradient),
+                                     PyBool_FromLong(d.keeps_error),
+                                     PyBool_FromLong(d.keeps_estimator), d.isa)
+                     : NULL;
+}
+
+/* An item of the methods or the compressors, or None past the last. */
+FUNCTION(catalogue_item) {
+    int of_methods;
+    unsigned index;
+    if (!PyArg_ParseTuple(arguments, "pI", &of_methods, &index))
+        return NULL;
+    const ectl_item *item = (of_methods ? ectl_method : ectl_compressor)(index);
+    return item ? Py_BuildValue("ss", item->example, item->summary) : Py_NewRef(Py_None);
+}
+
+PyMethodDef message_functions[] = {ENTRY(message_inspect), ENTRY(message_decode),
+                                   ENTRY(message_add),     ENTRY(describe),
+                                   ENTRY(catalogue_item),  {0}};

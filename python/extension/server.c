@@ -1,0 +1,98 @@
+#include "binding.h"
+
+FUNCTION(server_create) {
+    PyObject *given;
+    uint32_t clients;
+    if (!PyArg_ParseTuple(arguments, "O!I", &PyTuple_Type, &given, &clients))
+        return NULL;
+    ectl_settings settings;
+    ectl_description described;
+    ectl_error error;
+    ectl_server *server = NULL;
+    const bool made = settings_read(given, &settings) &&
+                      succeeded(ectl_describe(&settings, &described, &error), &error) &&
+                      succeeded(ectl_server_create(&settings, clients, &server, &error), &error);
+    settings_release(&settings);
+    return made ? handle_wrap((handle){.server = server, .dim = described.dim, .clients = clients})
+                : NULL;
+}
+
+/* With a factor, it adds that multiple of the direction. */
+FUNCTION(server_aggregate) {
+    handle *held;
+    PyObject *given[2];
+    double factor = 0;
+    if (!PyArg_ParseTuple(arguments, "O&OO|d", as_server, &held, &given[0], &given[1], &factor))
+        return NULL;
+    const bool adds = PyTuple_Size(arguments) > 3;
+    loan in;
+    loan out = {0};
+    ectl_status status = ECTL_OK;
+    ectl_error error;
+    const bool ready = borrow_messages(given[0], &in) && borrow_outputs(given[1], &out);
+    if (ready)
+        WITH_HANDLE(held, status = adds ? ectl_server_apply(held->server, in.messages, in.count,
+                                                            factor, out.outputs, out.count, &error)
+                                        : ectl_server_aggregate(held->server, in.messages, in.count,
+                                                                out.outputs, out.count, &error));
+    loan_release(&in);
+    loan_release(&out);
+    return none_if(ready && succeeded(status, &error));
+}
+
+FUNCTION(server_set_weights) {
+    handle *held;
+    const double *weights;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "O&y#", as_server, &held, &weights, &size))
+        return NULL;
+    if ((size_t)size != held->clients * sizeof *weights)
+        return PyErr_Format(PyExc_ValueError, "there must be a weight for each of the %u clients",
+                            held->clients);
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_server_set_weights(held->server, weights, &error));
+    return none_if(succeeded(status, &error));
+}
+
+FUNCTION(server_reset_client) {
+    handle *held;
+    uint32_t id;
+    if (!PyArg_ParseTuple(arguments, "O&I", as_server, &held, &id))
+        return NULL;
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_server_reset_client(held->server, id, &error));
+    return none_if(succeeded(status, &error));
+}
+
+FUNCTION(server_rescale) {
+    handle *held;
+    double factor;
+    if (!PyArg_ParseTuple(arguments, "O&d", as_server, &held, &factor))
+        return NULL;
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_server_rescale(held->server, factor, &error));
+    return none_if(succeeded(status, &error));
+}
+
+FUNCTION(server_read) {
+    handle *held;
+    PyObject *array;
+    Py_buffer view = {0};
+    const bool ready = PyArg_ParseTuple(arguments, "O&O", as_server, &held, &array) &&
+                       borrow_floats(array, held->dim, &view);
+    if (ready)
+        WITH_HANDLE(held, ectl_server_read(held->server, view.buf));
+    PyBuffer_Release(&view);
+    return none_if(ready);
+}
+
+PyMethodDef server_functions[] = {ENTRY(server_create),
+                                  ENTRY(server_aggregate),
+                                  ENTRY(server_set_weights),
+                                  ENTRY(server_reset_client),
+                                  ENTRY(server_rescale),
+                                  ENTRY(server_read),
+                                  {0}};
