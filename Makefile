@@ -6,39 +6,44 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 export PYTHON FASHION_MNIST
 
 VENV = build/venv/bin
-C_FILES = $(shell find include src cli tests examples -name '*.[ch]')
+C_FILES = $(shell find include src cli python bench tests examples -name '*.[ch]')
 MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build demo test test-all test-sanitizers test-neon lint bench figures clean
+.PHONY: build package demo test test-all test-sanitizers test-neon lint bench bench-network figures clean
 .NOTPARALLEL:
 
 build:
 	@scripts/setup build
 	@$(call compile,build)
 
+# Installs the Python package into build/venv.
+package: build/venv/ready
+	@scripts/setup build
+	$(VENV)/pip install -q --no-deps --force-reinstall -Cbuild-dir=build/wheel .
+
 demo: build
 	@scripts/setup data
 	build/econtrol train $(FASHION_MNIST) --model mlp:64 --clients 10 --split label:0.5 --epochs 20
 
-test: $(VENV)/pytest
+test: package
 	@scripts/setup build data plots test
 	@$(call compile,build,-DECTL_TESTS=ON)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(VENV)/pytest -q
+	$(VENV)/python -m pytest -q
 
 test-all: test test-sanitizers test-neon
 
-test-sanitizers: $(VENV)/pytest
+test-sanitizers: package
 	@scripts/setup build data plots test
 	@$(call compile,build/sanitizers,-DECTL_TESTS=ON -DECTL_SANITIZE=ON)
 	ctest --test-dir build/sanitizers -j $(JOBS) --output-on-failure
 	build/sanitizers/digest scalar 1 > build/sanitizers/expected.txt
 	build/sanitizers/digest fastest 3 > build/sanitizers/found.txt
 	diff build/sanitizers/expected.txt build/sanitizers/found.txt
-	ECONTROL_BUILD=build/sanitizers $(VENV)/pytest -q tests/command
+	ECONTROL_BUILD=build/sanitizers $(VENV)/python -m pytest -q tests/command
 
 test-neon:
 	@scripts/setup build test neon
@@ -48,22 +53,28 @@ test-neon:
 	qemu-aarch64 build/neon/digest neon 3 > build/neon/found.txt
 	diff build/neon/expected.txt build/neon/found.txt
 
-lint: $(VENV)/pytest
+lint: package
 	@scripts/setup build test neon lint
-	@$(call compile,build/lint,-DECTL_TESTS=ON -DECTL_WERROR=ON)
+	@$(call compile,build/lint,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
 	@echo clang-format and clang-tidy
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter-out %.h %/neon.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
 	@clang-tidy --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c11 -Isrc -Iinclude
-	$(VENV)/ruff format --check
-	$(VENV)/ruff check
-	$(VENV)/mypy
+	$(VENV)/python -m ruff format --check
+	$(VENV)/python -m ruff check
+	$(VENV)/python -m mypy
 
-# PYTHON must have numpy, torch, pypiquant and threadpoolctl.
-bench: build
-	$(PYTHON) bench/codec.py
-	$(PYTHON) bench/zoo.py
-	$(PYTHON) bench/mnist.py $(MNIST)
+bench: build package
+	$(VENV)/pip install -q pypiquant threadpoolctl
+	$(VENV)/python bench/codec.py
+	$(VENV)/python bench/zoo.py
+	$(VENV)/python bench/binding.py
+	$(VENV)/python bench/mnist.py $(MNIST)
+
+# It makes network namespaces, so it needs root.
+bench-network: package
+	@scripts/setup network
+	$(VENV)/python bench/resnet.py
 
 # DATA is a folder with mnist/, splice, a9a and w8a. docs/experiments.md says where to get them.
 figures: build
@@ -73,9 +84,5 @@ figures: build
 clean:
 	rm -rf build
 
-$(VENV)/pytest: tests/requirements.txt
-	@scripts/setup python
-	@echo "Installing the Python tools for the tests into build/venv"
-	$(PYTHON) -m venv build/venv
-	$(VENV)/pip install -q -r $<
-	@touch $@
+build/venv/ready: tests/requirements.txt
+	@scripts/python-setup

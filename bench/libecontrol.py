@@ -92,7 +92,7 @@ class Client:
         self._buffer = np.empty((12 + 5 * max(chosen.repeats, 2)) * self.dim + 20000, np.uint8)
         self._gradient = _Array(length=self.dim)
         self._size = c.c_size_t()
-        self._arguments = (
+        self.arguments = (
             self._handle,
             c.byref(self._gradient),
             c.c_size_t(1),
@@ -105,7 +105,7 @@ class Client:
     def encode_at(self, gradient_address: int) -> None:
         """A round with as little Python as can be. The message stays in the buffer."""
         self._gradient.data = gradient_address
-        check(library.ectl_client_encode(*self._arguments))
+        check(library.ectl_client_encode(*self.arguments))
 
     def encode(self, gradient: Floats) -> bytes:
         self.encode_at(gradient.ctypes.data)

@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch.distributed import GradBucket  # type: ignore[attr-defined]
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
 from torch.futures import Future
 from torch.nn.parallel import DistributedDataParallel
@@ -27,11 +28,20 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 from cifar_models import resnet18
 
 SPEC = "topk:3%,values=sign"
-CONTENDERS = ["no exchange", "DDP", "fp16 hook", "PowerSGD", "optimizer", "hook", "default hook"]
+CONTENDERS = [
+    "no exchange",
+    "DDP",
+    "fp16 hook",
+    "PowerSGD",
+    "optimizer",
+    "hook",
+    "auto optimizer",
+    "auto hook",
+]
 WARM_UP = 4
 
 
-def waiting_powersgd(state: Any, bucket: dist.GradBucket) -> Future[torch.Tensor]:
+def waiting_powersgd(state: Any, bucket: GradBucket) -> Future[torch.Tensor]:
     """On Gloo it hangs unless each bucket is waited for."""
     future: Future[torch.Tensor] = powerSGD_hook.powerSGD_hook(state, bucket)
     future.wait()
@@ -41,8 +51,9 @@ def waiting_powersgd(state: Any, bucket: dist.GradBucket) -> Future[torch.Tensor
 def make_step(name: str) -> Callable[[], None]:
     model: torch.nn.Module = resnet18(small_images=False)
     optimizer: torch.optim.Optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
-    if name == "optimizer":
-        optimizer = econtrol.torch.DistributedOptimizer(optimizer, model, "ec", SPEC)
+    method, spec = ("auto", "auto") if "auto" in name else ("ec", SPEC)
+    if "optimizer" in name:
+        optimizer = econtrol.torch.DistributedOptimizer(optimizer, model, method, spec)
     elif name != "no exchange":
         model = DistributedDataParallel(model, gradient_as_bucket_view=True)
         if name == "fp16 hook":
@@ -53,7 +64,7 @@ def make_step(name: str) -> Callable[[], None]:
             )
             model.register_comm_hook(state, waiting_powersgd)
         elif name != "DDP":
-            econtrol.torch.register(model, *(("ec", SPEC) if name == "hook" else ()))
+            econtrol.torch.register(model, method, spec)
 
     def step() -> None:
         optimizer.zero_grad()
@@ -83,7 +94,7 @@ def time_steps(rates: list[str], turns: int) -> dict[str, dict[str, float]]:
         for name, step in [*steps.items()] * turns:
             turn: list[float] = []
             dist.barrier()
-            for _ in range(1 if name in ("DDP", "fp16 hook") else 6):
+            for _ in range(1 if name in ("DDP", "fp16 hook") else 2 if "auto" in name else 6):
                 start = time.perf_counter()
                 step()
                 turn.append(time.perf_counter() - start)
@@ -125,6 +136,7 @@ def on_two_ranks(*flags: str, **environment: str) -> Any:
         "MASTER_PORT": "29500",
         "WORLD_SIZE": "2",
         "GLOO_SOCKET_IFNAME": "wire",
+        "TORCH_CPP_LOG_LEVEL": "ERROR",
     }
     with linked_namespaces() as names:
         ranks = [

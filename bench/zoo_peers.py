@@ -51,7 +51,7 @@ def _narrowed(codes: Bytes, width: int) -> Packed:
                 low |= more * np.uint8(1 << place * part)
             packed.append(low)
             width -= part
-            codes = codes >> part if width else codes
+            codes = np.asarray(codes >> part, np.uint8) if width else codes
     return [*packed, np.packbits(codes)] if width else packed
 
 
@@ -80,11 +80,11 @@ def _levels(size: Floats, rungs: Floats, base: float, unbiased: bool) -> NDArray
     guess *= np.float32(1 / math.log(base))
     guess += np.float32(1 - math.log(rungs[1], base) + (0 if unbiased else _to_middle(base)))
     if not unbiased:
-        return guess.astype(np.uint16)
+        return np.asarray(guess, np.uint16)
     levels = guess.astype(np.intp)
     size -= rungs.take(levels, mode="clip", out=guess)
     size *= (65536 / np.diff(rungs)).take(levels, mode="clip", out=guess)
-    rounded = levels.astype(np.uint16)
+    rounded: NDArray[np.uint16] = levels.astype(np.uint16)
     rounded += size > _pushes(size.size)
     return rounded
 
@@ -129,7 +129,7 @@ def signs(v: Floats, p: float) -> Packed:
     for piece in _pieces(v):
         total += float(piece @ piece) if p == 2 else _norm(piece, 1)
         packed.append(_signs(piece))
-    return [np.float32([total ** (1 / p)]), *packed]
+    return [np.array([total ** (1 / p)], np.float32), *packed]
 
 
 def integers(v: Floats, chi: float) -> Packed:
@@ -158,7 +158,7 @@ def _largest(v: Floats, keep: int) -> NDArray[np.intp]:
     rank = sample.size - min(int(expected + 4 * math.sqrt(expected)) + 2, sample.size)
     listed = _reaching(v, np.partition(sample, rank)[rank])
     sizes = np.abs(v[listed])
-    return listed[sizes >= np.partition(sizes, sizes.size - keep)[sizes.size - keep]]
+    return np.asarray(listed[sizes >= np.partition(sizes, sizes.size - keep)[sizes.size - keep]])
 
 
 def top_k(v: Floats, share: float, then: Callable[[Floats], Packed] = lambda v: [v]) -> Packed:

@@ -14,7 +14,7 @@ class Client(Party):
     `dim` is the number of entries, or a dict of the arrays' shapes by name.
     """
 
-    _create = _core.client_create
+    _create = staticmethod(_core.client_create)
 
     def __init__(
         self,

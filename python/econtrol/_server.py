@@ -16,7 +16,7 @@ Out = TypeVar("Out")
 class Server(Party):
     """Turns each round's messages into a direction. Give it the clients' settings."""
 
-    _create = _core.server_create
+    _create = staticmethod(_core.server_create)
 
     def __init__(
         self,

@@ -34,7 +34,7 @@ ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin
 }
 
 static void add_to_array(ectl_reader *reader, float factor, ectl_output array, uint64_t begin) {
-    if (array.dtype == ECTL_FP32 && (uintptr_t)array.data % sizeof(float) == 0) {
+    if (ectl_is_plain_floats(array)) {
         ectl_reader_add(reader, (ectl_range){begin, begin + array.length}, factor, array.data);
         return;
     }

@@ -11,6 +11,7 @@ typedef struct {
     double weight_in_mean;
     float beta;
     const float *factor; /* of the direction, which is then added; or NULL */
+    bool direct;
 } summing;
 
 /* `mean_m` comes back zeroed. */
@@ -34,12 +35,36 @@ static void deliver(const summing *job, float *mean_m, uint64_t at, void *target
 
 /* Returns the next message's readers. */
 static ectl_reader *add_message(const summing *job, const ectl_message *message,
-                                ectl_reader *readers, ectl_range range, float *mean_m) {
-    const double weight = job->server->accounts[message->client].weight / job->weight_in_mean;
+                                ectl_reader *readers, ectl_range range, double factor,
+                                float *mean_m) {
+    const double weight =
+        factor * job->server->accounts[message->client].weight / job->weight_in_mean;
     for (size_t i = 0; i < message->part_count; i++)
         if (message->parts[i].steers)
             ectl_reader_add(&readers[i], range, (float)weight, mean_m);
     return readers + message->part_count;
+}
+
+/* Without h, sparse messages go straight into the arrays, and touch only their own entries. */
+static bool adds_directly(const summing *job, size_t array_count) {
+    const ectl_server *server = job->server;
+    bool fit = job->factor && !server->h;
+    for (size_t i = 0; fit && i < array_count; i++)
+        fit = ectl_is_plain_floats(job->direction[i]);
+    return fit;
+}
+
+/* Returns the array that holds the index, and moves `begin` to its start. */
+static const ectl_output *array_at(const ectl_output *array, uint64_t *begin, uint64_t index) {
+    while (index >= *begin + array->length)
+        *begin += array++->length;
+    return array;
+}
+
+static void add_messages(const summing *job, ectl_reader *readers, ectl_range range, double factor,
+                         float *target) {
+    for (size_t i = 0; i < job->server->message_count; i++)
+        readers = add_message(job, &job->server->messages[i], readers, range, factor, target);
 }
 
 static void sum_share(void *context, ectl_part part) {
@@ -58,15 +83,16 @@ static void sum_share(void *context, ectl_part part) {
     uint64_t array_begin = 0;
     for (uint64_t begin = share.begin; begin < share.end; begin += TILE) {
         uint64_t end = ectl_min(begin + TILE, share.end);
-        ectl_reader *next = readers;
-        for (size_t i = 0; i < server->message_count; i++)
-            next = add_message(job, &server->messages[i], next, (ectl_range){begin, end}, mean_m);
+        if (!job->direct)
+            add_messages(job, readers, (ectl_range){begin, end}, 1, mean_m);
         for (uint64_t at = begin; at < end;) {
-            while (at >= array_begin + array->length)
-                array_begin += array++->length;
+            array = array_at(array, &array_begin, at);
             size_t count = ectl_min(end, array_begin + array->length) - at;
-            char *target = (char *)array->data + (at - array_begin) * ectl_dtype_size(array->dtype);
-            deliver(job, mean_m + (at - begin), at, target, array->dtype, count);
+            void *target = (char *)array->data + (at - array_begin) * ectl_dtype_size(array->dtype);
+            if (job->direct)
+                add_messages(job, readers, (ectl_range){at, at + count}, *job->factor, target);
+            else
+                deliver(job, mean_m + (at - begin), at, target, array->dtype, count);
             at += count;
         }
     }
@@ -110,8 +136,10 @@ static ectl_status run_round(ectl_server *server, const ectl_bytes *messages, si
         ectl_resync_round(server);
 
     const bool one_beta = has_one_beta(server);
-    summing job = {server, direction, weight_in_mean(server),
-                   one_beta ? server->messages[0].beta : 0, factor};
+    summing job = {
+        server, direction, weight_in_mean(server), one_beta ? server->messages[0].beta : 0,
+        factor, false};
+    job.direct = adds_directly(&job, array_count);
     ectl_team_run(setup->machine.team, sum_share, &job);
 
     for (size_t i = 0; i < server->message_count; i++) {

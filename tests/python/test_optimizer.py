@@ -26,7 +26,8 @@ from ranks import (
     train,
 )
 
-STYLES = [{}, {"look_ahead": False}, {"method": "damped"}, {"compress": "gradient"}]
+SMALL = {"method": "ec", "compressor": "topk:3%,values=sign"}
+STYLES = [{}, {"method": "ec"}, {"method": "damped", "look_ahead": False}, {"compress": "gradient"}]
 
 
 def sgd(model, step=0.05):
@@ -100,9 +101,9 @@ def test_it_follows_the_rule_written_out(method, look_ahead, local_steps):
 
 
 @on_ranks(3)
-def test_the_default_trains_as_well_as_ddp_with_few_bytes():
+def test_it_trains_as_well_as_ddp_with_few_bytes():
     model, dense = mlp(128), DDP(mlp(128))
-    optimizer = DistributedOptimizer(torch.optim.AdamW(model.parameters(), 0.002), model)
+    optimizer = DistributedOptimizer(torch.optim.AdamW(model.parameters(), 0.002), model, **SMALL)
     for each, stepper in (
         (model, optimizer),
         (dense, torch.optim.AdamW(dense.parameters(), 0.002)),
@@ -164,7 +165,7 @@ def with_batch_norm():
 def test_the_start_and_the_buffers_are_shared():
     model = with_batch_norm()
     first = gathered(flat(model))[0]
-    optimizer = wrapped(model)
+    optimizer = wrapped(model, **SMALL)
     assert torch.equal(flat(model), first)
     loss_at(model, 0).backward()
     expected = torch.stack(gathered(model[1].running_var)).mean(0)
@@ -177,7 +178,11 @@ def test_the_start_and_the_buffers_are_shared():
     assert optimizer.stats()["bytes_sent"] < 2000
 
 
-@pytest.mark.parametrize("style", [*STYLES, {"local_steps": 3, "compressor": "randk:30%"}], ids=str)
+@pytest.mark.parametrize(
+    "style",
+    [*STYLES, {"local_steps": 3, "compressor": "randk:30%"}, {"local_steps": 3, **SMALL}],
+    ids=str,
+)
 @on_ranks(2, 3)
 def test_it_resumes_exactly_in_either_order(style):
     model = with_batch_norm()

@@ -157,8 +157,7 @@ class Exchange:
         """With `error_outside`: the tensors lose what is sent of them, and the model the mean."""
 
         def run() -> list[list[Part]]:
-            arrays, _, shared = self._share(prepare, attach)
-            add_message(shared[self._peers.rank][0], arrays, -1)
+            _, _, shared = self._share(prepare, attach)
             self._host.give_back()
             self._server.apply([parts[0] for parts in shared], self._host.lend(model), -1)
             self._host.give_back()
@@ -170,7 +169,8 @@ class Exchange:
         self, prepare: Callable[[], Sequence[Tensor]], attach: Callable[[], Sequence[Bytes]]
     ) -> tuple[list[Tensor], dict[int, Any], list[list[Part]]]:
         arrays: list[Tensor] = []
-        rows = {}
+        rows: dict[int, Any] = {}
+        message = b""
 
         def lend() -> list[Tensor]:
             arrays[:] = arrays or self._host.lend(prepare())
@@ -184,12 +184,18 @@ class Exchange:
             ]
 
         def encode() -> list[Bytes]:
+            nonlocal message
             inputs: list[object] = [*lend()]
             for table, active in rows.items():
                 inputs[table] = Frozen(self.sizes[table], arrays[table], active.tobytes())
             for i in np.flatnonzero(~self._active):
                 inputs[i] = Frozen(self.sizes[i])
-            return [self.client.encode(inputs), *attach()]
+            message = self.client.encode(inputs)
+            return [message, *attach()]
+
+        def take_out() -> None:
+            if self._options.get("error_outside"):
+                add_message(message, arrays, -1)
 
         # A row that no rank used sits the round out, or its stale h would keep pushing it.
         if self._tables:
@@ -198,7 +204,7 @@ class Exchange:
                 i: _union(each, len(self.parameters[i]))
                 for i, each in zip(self._tables, marks, strict=True)
             }
-        return arrays, rows, self._peers.share("message", encode)
+        return arrays, rows, self._peers.share("message", encode, take_out)
 
     def _timed(self, work: Callable[[], list[list[Part]]]) -> list[list[Part]]:
         start = time.perf_counter() - self._peers.seconds

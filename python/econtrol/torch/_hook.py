@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.distributed import GradBucket  # type: ignore[attr-defined]
 from torch.futures import Future
 from torch.nn.parallel import DistributedDataParallel
 
@@ -59,7 +60,7 @@ class Hook:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._exchange.load_state_dict(state)
 
-    def _take(self, bucket: dist.GradBucket) -> Future[Tensor]:
+    def _take(self, bucket: GradBucket) -> Future[Tensor]:
         buffer = bucket.buffer()
         if bucket.index() == 0:
             self._held.clear()
@@ -123,7 +124,7 @@ def _refuse_unsupported_modes(model: DistributedDataParallel) -> None:
         raise Error("this model already has a communication hook")
 
 
-def _reduce_bucket(hook: Hook, bucket: dist.GradBucket) -> Future[Tensor]:
+def _reduce_bucket(hook: Hook, bucket: GradBucket) -> Future[Tensor]:
     return hook._take(bucket)
 
 

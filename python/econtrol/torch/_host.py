@@ -12,7 +12,7 @@ def axis_order(tensor: Tensor) -> list[int] | None:
     """From the slowest axis to the fastest; None if that is the usual order."""
     if tensor.is_contiguous():
         return None
-    return sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis))
+    return sorted(range(tensor.dim()), key=lambda axis: -tensor.stride()[axis])
 
 
 class Host:

@@ -116,7 +116,10 @@ class DistributedOptimizer(torch.optim.Optimizer):
             grad_scaler.unscale_(self)
 
         def step_locally() -> None:
-            self.optimizer.step(*[closure] * isinstance(self.optimizer, torch.optim.LBFGS))
+            if isinstance(self.optimizer, torch.optim.LBFGS):
+                self.optimizer.step(closure)
+            else:
+                self.optimizer.step()
 
         with torch.no_grad():
             if self._try_step(step_locally):

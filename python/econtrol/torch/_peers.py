@@ -33,14 +33,20 @@ class Peers:
         self.bytes_sent, self.seconds = 0, 0.0
         self._last_sizes: dict[str, tuple[int, int]] = {}
 
-    def share(self, topic: str, produce: Callable[[], Sequence[Bytes]]) -> list[list[Part]]:
-        """The parts that each rank produces, by rank."""
+    def share(
+        self,
+        topic: str,
+        produce: Callable[[], Sequence[Bytes]],
+        meanwhile: Callable[[], object] = tuple,
+    ) -> list[list[Part]]:
+        """The parts that each rank produces, by rank. `meanwhile` runs while they travel."""
         failure = None
         try:
             body = _joined(produce())
         except Exception as error:
+            meanwhile = tuple
             failure, body = error, np.frombuffer(f"{type(error).__name__}: {error}".encode(), "u1")
-        sizes, bodies = self._gather(topic, -body.size if failure else body.size, body)
+        sizes, bodies = self._gather(topic, -body.size if failure else body.size, body, meanwhile)
         if failure:
             raise failure
         for rank, size in enumerate(sizes):
@@ -66,12 +72,14 @@ class Peers:
                 dist.broadcast(values.view(-1).view(torch.uint8), group=self.group, group_src=0)
                 tensor.detach().copy_(values)
 
-    def _gather(self, topic: str, size: int, body: Part) -> tuple[list[int], list[Part]]:
+    def _gather(
+        self, topic: str, size: int, body: Part, meanwhile: Callable[[], object]
+    ) -> tuple[list[int], list[Part]]:
         """One collective if all bodies fit what the last two needed, and else two."""
         last, before = self._last_sizes.get(topic, (0, 0))
         room = min(last, before) + 16
         frames = self._gather_padded(
-            [np.array([size], "<i8").view("u1"), body[:room]], _HEADER + room
+            [np.array([size], "<i8").view("u1"), body[:room]], _HEADER + room, meanwhile
         )
         sizes = [int(frame[:_HEADER].view("<i8")[0]) for frame in frames]
         bodies = [frame[_HEADER:] for frame in frames]
@@ -82,11 +90,16 @@ class Peers:
             bodies = [np.concatenate(pair) for pair in zip(bodies, rests, strict=True)]
         return sizes, [each[: abs(size)] for each, size in zip(bodies, sizes, strict=True)]
 
-    def _gather_padded(self, pieces: list[Part], length: int) -> list[Part]:
+    def _gather_padded(
+        self, pieces: list[Part], length: int, meanwhile: Callable[[], object] = tuple
+    ) -> list[Part]:
         frame = np.concatenate([*pieces, np.zeros(length - sum(map(len, pieces)), "u1")])
         frames = [np.empty(length, "u1") for _ in range(self.size)]
+        targets = [*map(torch.from_numpy, frames)]
+        transfer = dist.all_gather(targets, torch.from_numpy(frame), self.group, async_op=True)
+        meanwhile()
         start = time.perf_counter()
-        dist.all_gather([*map(torch.from_numpy, frames)], torch.from_numpy(frame), self.group)
+        transfer.wait()
         self.seconds += time.perf_counter() - start
         self.bytes_sent += length
         return frames

@@ -78,8 +78,6 @@ class Updates(Gradients):
         options: Options,
         look_ahead: bool,
     ) -> None:
-        if method == "auto":
-            method, compressor = "ec", "topk:3%,values=sign" if compressor == "auto" else compressor
         # That distance is then just what ec compresses, so the client needs no e of its own.
         self._keeps_error = (
             look_ahead and method == "ec" and not {"eta", "beta", "start"} & {*options}
