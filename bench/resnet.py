@@ -5,6 +5,7 @@ It makes two network namespaces joined by a veth pair, so it must run as root.
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import statistics
@@ -38,7 +39,12 @@ CONTENDERS = [
     "auto optimizer",
     "auto hook",
 ]
+SLOW = ["DDP", "fp16 hook", "auto optimizer", "auto hook"]
 WARM_UP = 4
+
+# Page faults on memory that malloc gave back would add tens of milliseconds, at random.
+KEEPS_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
+GIVES_MEMORY_BACK = {"MALLOC_MMAP_THRESHOLD_": "65536"}
 
 
 def waiting_powersgd(state: Any, bucket: GradBucket) -> Future[torch.Tensor]:
@@ -91,14 +97,15 @@ def time_steps(rates: list[str], turns: int) -> dict[str, dict[str, float]]:
     for rate in rates:
         limit_link(rate)
         times: dict[str, list[float]] = {name: [] for name in steps}
-        for name, step in [*steps.items()] * turns:
-            turn: list[float] = []
+        for turn, (name, step) in itertools.product(range(turns), steps.items()):
+            if name in SLOW and turn % 5 > 0:
+                continue
             dist.barrier()
-            for _ in range(1 if name in ("DDP", "fp16 hook") else 2 if "auto" in name else 6):
+            for repeat in range(1 if name in SLOW else 4):
                 start = time.perf_counter()
                 step()
-                turn.append(time.perf_counter() - start)
-            times[name] += turn[1:] or turn
+                if repeat > 0 or name in SLOW:
+                    times[name].append(time.perf_counter() - start)
         found[rate] = {name: statistics.median(taken) for name, taken in times.items()}
     return found
 
@@ -158,7 +165,7 @@ def print_row(title: str, cells: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rates", nargs="+", default=["1gbit", "100mbit"])
-    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--turns", type=int, default=20)
     parser.add_argument("--as-rank", choices=["time", *CONTENDERS], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.as_rank:
@@ -173,15 +180,14 @@ def main() -> None:
         dist.destroy_process_group()
         return
     print_row(f"PyTorch {torch.__version__}", CONTENDERS)
-    for rate, seconds in on_two_ranks("--as-rank", "time").items():
+    for rate, seconds in on_two_ranks("--as-rank", "time", **KEEPS_MEMORY).items():
         added = {name: seconds[name] - seconds["no exchange"] for name in CONTENDERS}
         print_row(f"{rate}, ms", [f"{1e3 * seconds[name]:.0f}" for name in CONTENDERS])
         print_row(
             "added, over PowerSGD's",
             [f"{added[name] / added['PowerSGD']:.2f}" for name in CONTENDERS],
         )
-    # With a fixed threshold, malloc gives large blocks back at once, so the peak is what is in use.
-    peaks = [on_two_ranks("--as-rank", name, MALLOC_MMAP_THRESHOLD_="65536") for name in CONTENDERS]
+    peaks = [on_two_ranks("--as-rank", name, **GIVES_MEMORY_BACK) for name in CONTENDERS]
     parameters = sum(each.numel() for each in resnet18(small_images=False).parameters())
     print_row(
         "peak bytes added per parameter",

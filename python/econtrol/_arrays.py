@@ -29,28 +29,28 @@ class Frozen(NamedTuple):
 
 
 def _is_tensor(array: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(array, torch.Tensor)
+    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def _from_tensor(tensor: Any) -> object:
     torch = sys.modules["torch"]
-    if not tensor.is_floating_point() or tensor.layout is not torch.strided:
-        raise TypeError(
-            f"a tensor must be dense and hold floats, not {tensor.layout} {tensor.dtype}"
-        )
-    if tensor.element_size() not in (2, 4):
+    dtype = tensor.dtype
+    if not dtype.is_floating_point or tensor.layout is not torch.strided:
+        raise TypeError(f"a tensor must be dense and hold floats, not {tensor.layout} {dtype}")
+    if dtype.itemsize not in (2, 4):
         tensor = tensor.float()
-    return torch.to_dlpack(tensor.cpu().resolve_neg().contiguous())
+    if not tensor.is_cpu or not tensor.is_contiguous() or tensor.is_neg():
+        tensor = tensor.cpu().resolve_neg().contiguous()
+    return torch.to_dlpack(tensor)
 
 
 def as_input(array: Any) -> object:
     if type(array) is np.ndarray and array.dtype is _FLOAT32 and array.flags.c_contiguous:
         return array
-    if isinstance(array, Frozen):
-        return array.length if array.array is None else (as_input(array.array), array.active_rows)
     if _is_tensor(array):
         return _from_tensor(array)
+    if isinstance(array, Frozen):
+        return array.length if array.array is None else (as_input(array.array), array.active_rows)
     if np.ma.is_masked(array):
         raise TypeError("the array has masked entries; fill them first")
     values = np.asarray(array)

@@ -29,7 +29,7 @@ class Client(Party):
 
     def encode(self, gradient: Vector) -> bytes:
         """One round. With named arrays, one that is None sits it out."""
-        if self.shapes is None and hasattr(gradient, "shape"):
+        if self.shapes is None and hasattr(gradient, "ndim"):
             return _core.client_encode(self._handle, (as_input(gradient),))
         return _core.client_encode(self._handle, map(as_input, listed(gradient, self.shapes)))
 

@@ -59,8 +59,11 @@ static void clear(float *values, size_t count) {
 /* `target` starts at the range. Returns the first entry beyond the range. */
 static size_t add_entries(const ectl_batch *batch, size_t entry, ectl_range range, float factor,
                           float *target) {
-    for (; batch->index[entry] < range.end; entry++)
-        target[batch->index[entry] - range.begin] += factor * batch->value[entry];
+    for (; batch->index[entry] < range.end; entry++) {
+        float *place = target + (batch->index[entry] - range.begin);
+        prefetch(place, PREFETCH_BYTES);
+        *place += factor * batch->value[entry];
+    }
     return entry;
 }
 

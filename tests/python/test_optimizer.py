@@ -177,6 +177,14 @@ def test_the_start_and_the_buffers_are_shared():
     assert model[1].num_batches_tracked == 4
     assert optimizer.stats()["bytes_sent"] < 2000
 
+    before = model[1].running_var.clone()
+    model[1].train(dist.get_rank() == 1)
+    loss_at(model, 0).backward()
+    expected = torch.stack(gathered(model[1].running_var)).mean(0)
+    optimizer.step()
+    assert_close(model[1].running_var, expected)
+    assert not torch.equal(expected, before)
+
 
 @pytest.mark.parametrize(
     "style",

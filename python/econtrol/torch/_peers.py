@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from econtrol.errors import Error
 
 Part = NDArray[np.uint8]
 
+_TAG = 0x4543544C
 _HEADER = 8  # the size, which is negative if the text of an error follows
 
 
@@ -28,7 +30,7 @@ class Peers:
             ranks = dist.get_process_group_ranks(group or dist.group.WORLD)
             partial = len(ranks) < dist.get_world_size()
             group = dist.new_group(ranks, backend="gloo", use_local_synchronization=partial)
-        self.group = group
+        self.group: Any = group or dist.group.WORLD
         self.rank, self.size = dist.get_rank(group), dist.get_world_size(group)
         self.bytes_sent, self.seconds = 0, 0.0
         self._last_sizes: dict[str, tuple[int, int]] = {}
@@ -75,7 +77,7 @@ class Peers:
     def _gather(
         self, topic: str, size: int, body: Part, meanwhile: Callable[[], object]
     ) -> tuple[list[int], list[Part]]:
-        """One collective if all bodies fit what the last two needed, and else two."""
+        """One exchange if all bodies fit what the last two needed, and else two."""
         last, before = self._last_sizes.get(topic, (0, 0))
         room = min(last, before) + 16
         frames = self._gather_padded(
@@ -94,12 +96,20 @@ class Peers:
         self, pieces: list[Part], length: int, meanwhile: Callable[[], object] = tuple
     ) -> list[Part]:
         frame = np.concatenate([*pieces, np.zeros(length - sum(map(len, pieces)), "u1")])
-        frames = [np.empty(length, "u1") for _ in range(self.size)]
-        targets = [*map(torch.from_numpy, frames)]
-        transfer = dist.all_gather(targets, torch.from_numpy(frame), self.group, async_op=True)
+        frames = [
+            frame if rank == self.rank else np.empty(length, "u1") for rank in range(self.size)
+        ]
+        others = [(self.rank + offset) % self.size for offset in range(1, self.size)]
+        # Gloo sends only once the receiver has said that it is ready. In its all_gather that word
+        # queues behind the data, so that the two directions of a link take turns.
+        transfers = [
+            self.group.recv([torch.from_numpy(frames[rank])], rank, _TAG) for rank in others
+        ]
+        transfers += [self.group.send([torch.from_numpy(frame)], rank, _TAG) for rank in others]
         meanwhile()
         start = time.perf_counter()
-        transfer.wait()
+        for transfer in transfers:
+            transfer.wait()
         self.seconds += time.perf_counter() - start
         self.bytes_sent += length
         return frames
