@@ -33,22 +33,22 @@ typedef struct {
     const char *test;
     const data_set *loaded; /* those two, if they have been read already */
     double holdout;
-    bool holdout_from_clients;
     model_choice model;
     double l2;
     double bounded_penalty;
     uint64_t clients;
     split_rule split;
-    bool equal_weights;
     ectl_settings codec;
     topology graph;
+    bool equal_weights;
+    bool holdout_from_clients;
     const ectl_estimator *estimator; /* or NULL */
     const char *estimator_text;
     enum { STEP_AUTO, STEP_THEORY, STEP_GIVEN } step_rule;
+    ectl_iterate iterate;
     double step_factor; /* of the automatic step, which then stands; or 0 */
     schedule steps;     /* without the rounds */
     optimizer_rule optimizer;
-    ectl_iterate iterate;
     size_t regime; /* REGIMES: any */
     double target;
     bool target_is_share; /* of the error at the start */

@@ -1,6 +1,8 @@
 /* Python's arrays as the library's, without a copy. */
 #include "binding.h"
 
+#include <string.h>
+
 /* The start of DLPack's DLManagedTensor, which a capsule named "dltensor" holds. */
 typedef struct {
     char *data;

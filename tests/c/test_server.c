@@ -324,6 +324,32 @@ static void resuming_equals_never_stopping(void **state) {
     }
 }
 
+/* Every other time the second array is not aligned, and the third is empty. */
+static void a_multiple_is_added_to_any_arrays(void **state) {
+    (void)state;
+    enum { LENGTH = 9001, CUT = 700 };
+    const char *const pairs[][2] = {{"ec", "topk:9%"}, {"ec", "natural"}, {"econtrol", "randk:5%"}};
+    for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
+        const ectl_settings settings = settings_for(pairs[i / 2][0], pairs[i / 2][1], LENGTH);
+        const blob message = encode(new_client(&settings, 0), new_vector(LENGTH, BELL, i), LENGTH);
+        const size_t rest = (LENGTH - CUT) * sizeof(float);
+        float *first = new_vector(CUT, ZEROS, 0);
+        char *second = (char *)memset(scratch(rest + i % 2), 0, rest + i % 2) + i % 2;
+        const ectl_output arrays[] = {
+            {first, CUT, ECTL_FP32}, {second, LENGTH - CUT, ECTL_FP32}, {0}};
+        assert_ok(ectl_message_add(message.data, message.size, 1, arrays, 3, &last_error));
+        assert_ok(ectl_server_apply(new_server(&settings, 1),
+                                    &(ectl_bytes){message.data, message.size}, 1, -2, arrays, 3,
+                                    &last_error));
+        const float *expected = decode(message);
+        const float *found = memcpy(scratch(rest), second, rest);
+        for (size_t j = 0; j < LENGTH; j++)
+            assert_true((j < CUT ? first[j] : found[j - CUT]) == -expected[j]);
+        assert_refused(ectl_message_add(message.data, message.size, 1, arrays, 1, &last_error),
+                       ECTL_BAD_ARGUMENT, "got 700 entries");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_order_of_arrival_does_not_matter),
@@ -337,6 +363,7 @@ int main(void) {
         TEST(a_silent_client_does_not_hold_up_resynchronising),
         TEST(every_pair_keeps_both_sides_together),
         TEST(rescaling_keeps_both_sides_together),
+        TEST(a_multiple_is_added_to_any_arrays),
         TEST(resuming_equals_never_stopping),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

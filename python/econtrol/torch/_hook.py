@@ -118,7 +118,7 @@ def _refuse_unsupported_modes(model: DistributedDataParallel) -> None:
     refuse_unsupported(model)
     if model._use_python_reducer:
         raise Error("DDP's python_reducer is not supported: it ignores what a hook returns")
-    if model.skip_all_reduce_unused_params:
+    if getattr(model, "skip_all_reduce_unused_params", False):
         raise Error("skip_all_reduce_unused_params is not supported: the hook needs every bucket")
     if model._comm_hooks:
         raise Error("this model already has a communication hook")
