@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -75,6 +75,8 @@ def listed(vector: Vector, shapes: Shapes | None) -> Sequence[Any]:
             odd = sorted(map(str, vector.keys() ^ shapes.keys()))
             raise Error(f"the arrays' names differ from the settings' in {', '.join(odd)}")
         vector = [vector[name] for name in shapes or vector]
+    elif isinstance(vector, Iterator):
+        vector = list(vector)
     elif not isinstance(vector, list | tuple) or (vector and isinstance(vector[0], float | int)):
         vector = [vector]
     if shapes is None or len(vector) != len(shapes):

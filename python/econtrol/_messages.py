@@ -41,6 +41,8 @@ def decompress(message: Bytes, out: Floats | None = None) -> Floats:
     if out is None and dim > 1 << 30:
         raise Error(f"the message claims {dim} entries; if that is right, give out=")
     out = np.empty(dim, np.float32) if out is None else out
+    if not isinstance(out, np.ndarray):
+        raise TypeError("out must be a NumPy array; for a tensor, give tensor.numpy()")
     _core.message_decode(message, dim, out)
     return out
 

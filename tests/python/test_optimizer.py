@@ -1,5 +1,6 @@
 """DistributedOptimizer on real processes."""
 
+import collections
 import copy
 import pickle
 
@@ -119,23 +120,29 @@ def test_it_trains_as_well_as_ddp_with_few_bytes():
 
 @on_ranks(2)
 def test_what_is_saved_or_evaluated_is_the_shared_model():
-    model = mlp()
-    optimizer = wrapped(model)
+    model = nn.Sequential(*mlp()[:-1], nn.LayerNorm(24), nn.Linear(24, 1))
+    optimizer = wrapped(model, **SMALL)
+    seen = []
+    optimizer.register_step_post_hook(lambda *_: seen.append(flat(model)))
     train(model, optimizer, 5)
     shared = flat(model)
+    assert torch.equal(seen[4], shared)
     assert_same_on_all(shared)
     assert torch.equal(flat(pickle.loads(pickle.dumps(copy.deepcopy(model)))), shared)
 
     loss = loss_at(model, 0)
-    own, expected = flat(model), torch.autograd.grad(loss, model.parameters(), retain_graph=True)
-    assert not torch.equal(own, shared)
+    assert not torch.equal(flat(model), shared)
+    expected = torch.autograd.grad(loss, model.parameters(), retain_graph=True)
     with optimizer.shared_weights():
         loss_at(model, 0)
         assert torch.equal(flat(model), shared)
-    assert torch.equal(flat(model), own)
-    assert torch.equal(torch.cat([each.view(-1) for each in model.state_dict().values()]), shared)
-    assert torch.equal(torch.autograd.grad(loss, model.parameters())[-1], expected[-1])
     loss_at(model, 0)
+    assert torch.equal(torch.cat([each.view(-1) for each in model.state_dict().values()]), shared)
+    assert_close(torch.autograd.grad(loss, model.parameters()), expected, atol=1e-7, rtol=1e-5)
+    with torch.inference_mode():
+        model.eval()[0](torch.ones(8))
+    assert torch.equal(flat(model), shared)
+    loss_at(model.train(), 0)
     loss_at(model.eval(), 0)
     assert torch.equal(flat(model), shared)
     optimizer.close()
@@ -153,6 +160,77 @@ def test_weights_that_the_user_sets_stay():
     before = flat(model)
     train(model, optimizer, 20)
     assert (flat(model) - before).abs().max() < 0.5
+
+
+@on_ranks(2)
+def test_a_gan_ends_each_turn_on_both_shared_models():
+    generator, critic = nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8)), mlp()
+    optimizers = wrapped(generator, **SMALL), wrapped(critic, **SMALL)
+    for _ in range(5):
+        fake = generator(torch.randn(16, 8))
+        for optimizer, sign, inputs in (
+            (optimizers[1], 1, fake.detach()),
+            (optimizers[0], -1, fake),
+        ):
+            optimizer.zero_grad()
+            (sign * critic(inputs).mean()).backward()
+            optimizer.step()
+    assert_same_on_all(torch.cat([flat(generator), flat(critic)]))
+    critic[0].weight.data.zero_()
+    assert not critic.state_dict()["0.weight"].any()
+
+
+@pytest.mark.parametrize("style", STYLES[:3], ids=str)
+@on_ranks(2)
+def test_going_back_to_good_weights_forgets_a_spike_and_a_swap_forgets_nothing(style):
+    def run(between):
+        model = mlp()
+        optimizer = DistributedOptimizer(torch.optim.SGD(model.parameters(), 0.05), model, **style)
+        train(model, optimizer, 5)
+        good = copy.deepcopy(model.state_dict())
+        between(model, optimizer)
+        model.load_state_dict(good)
+        train(model, optimizer, range(5, 15))
+        return flat(model)
+
+    plain = run(lambda *_: None)
+    assert torch.equal(run(lambda model, _: model.load_state_dict(mlp().state_dict())), plain)
+    spiked = run(lambda *parts: train(*parts, 1, lambda model, _: 1e4 * loss_at(model, 0)))
+    assert (spiked - plain).abs().max() < 0.1
+
+
+@pytest.mark.parametrize("style", STYLES, ids=str)
+@on_ranks(2)
+def test_weights_that_came_apart_are_brought_together(style):
+    model = mlp()
+    optimizer = wrapped(model, **style)
+    train(model, optimizer, 3)
+    if dist.get_rank() == 0:
+        model.load_state_dict(mlp().state_dict())
+    with pytest.warns(UserWarning, match="all now take rank 0's"):
+        train(model, optimizer, 1)
+    assert_same_on_all(flat(model))
+    model[0].bias.data += dist.get_rank()
+    with pytest.warns(UserWarning, match="all now take rank 0's"):
+        train(model, optimizer, 96)
+    assert_same_on_all(flat(model))
+
+
+@on_ranks(2)
+def test_slips_with_the_wrapped_optimizer():
+    model = mlp()
+    optimizer = wrapped(model, local_steps=2)
+    with pytest.raises(econtrol.Error, match="not on the optimizer that it wraps"):
+        optimizer.optimizer.step()
+    train(model, optimizer, 2)
+    state = optimizer.state_dict()
+    optimizer.state = collections.defaultdict(dict)
+    assert not optimizer.optimizer.state
+    optimizer = wrapped(model, local_steps=2)
+    if dist.get_rank() == 0:
+        optimizer.load_state_dict(state)
+    with pytest.raises(econtrol.Error, match="load a checkpoint on all"):
+        train(model, optimizer, 2)
 
 
 def with_batch_norm():

@@ -20,7 +20,7 @@ from econtrol.torch._peers import Part, Peers, first_difference
 from econtrol.torch._survey import LARGEST_GRADIENT, describe, embedding_tables
 
 _FORMAT = 1
-_VOTE = struct.Struct("<?dQI")  # overflow, level, round, the hash of the parameters' names
+_VOTE = struct.Struct("<??dQQI")  # overflow, doubt, level, round, calls, the hash of the names
 _LEVEL_TOLERANCE = 0.05
 _LOCAL_OPTIONS = ("threads", "isa")
 
@@ -48,7 +48,7 @@ class Exchange:
         self.parameters = [parameters[name] for name in self.names]
         self.sizes = [parameter.numel() for parameter in self.parameters]
         self._host = Host(self.parameters)
-        self._start_afresh()
+        self.start_afresh()
         tables = embedding_tables(self._model) if self.client.description.keeps_estimator else ()
         self._tables = [
             i
@@ -56,7 +56,7 @@ class Exchange:
             if id(each) in tables and each.is_contiguous()
         ]
 
-    def _start_afresh(self) -> None:
+    def start_afresh(self) -> None:
         dim, rank = sum(self.sizes), self._peers.rank
         self.client = Client(dim, *self._settings, rank=rank, **self._options)
         self._server = Server(dim, self._peers.size, *self._settings, **self._options)
@@ -79,29 +79,33 @@ class Exchange:
         *,
         error_too: bool,
         wanted: Iterable[str] = (),
+        doubt: bool = False,
     ) -> bool:
         """Whether the round goes ahead, which it does unless a rank has overflowed.
 
         `look` gives the gradients' peaks, which parameters take part, and the level: the loss scale
-        or the learning rate. h follows the level, and e does with `error_too`.
+        or the learning rate. h follows the level, and e does with `error_too`. Afterwards
+        `doubted` says whether any rank gave `doubt`.
         """
 
         def produce() -> list[Bytes]:
             peaks, active, level = look()
             overflow = not all(peak < LARGEST_GRADIENT for peak in peaks)
             names = zlib.crc32("\0".join(sorted(wanted)).encode())
-            return [_VOTE.pack(overflow, level, self.client.round, names), np.packbits(active)]
+            vote = _VOTE.pack(overflow, doubt, level, self.client.round, self.calls, names)
+            return [vote, np.packbits(active)]
 
         ballots = self._timed(lambda: self._peers.share("vote", produce))
-        overflows, levels, rounds, names = zip(
+        overflows, doubts, levels, rounds, calls, names = zip(
             *(_VOTE.unpack(parts[0]) for parts in ballots), strict=True
         )
         if len(set(names)) > 1:
             raise Error("the ranks disagree on which parameters are trained")
-        if min(rounds) == 0 < max(rounds):
-            self._start_afresh()
-        elif len(set(rounds)) > 1:
-            raise Error(f"the ranks have loaded checkpoints of different rounds: {list(rounds)}")
+        if len(set(calls)) > 1:
+            raise Error(f"the ranks are at the steps {list(calls)}; load a checkpoint on all")
+        if len(set(rounds)) > 1:
+            self.start_afresh()
+        self.doubted = any(doubts)
         if any(overflows):
             self.count_skipped()
             return False
@@ -110,6 +114,10 @@ class Exchange:
         present = [level for level, parts in zip(levels, ballots, strict=True) if parts[1].any()]
         self._follow(float(np.mean(present or levels)), error_too)
         return True
+
+    @property
+    def calls(self) -> int:
+        return int(self._counts["steps"] + self._counts["skipped_steps"])
 
     def count_skipped(self) -> None:
         self._counts["skipped_steps"] += 1
@@ -259,7 +267,7 @@ class Exchange:
             raise Error("the saved state differs in {}: {} there, {} here".format(*found))
         own = (state["rank"], state["world_size"]) == (self._peers.rank, self._peers.size)
         before = self.client, self._server, self._level
-        self._start_afresh()
+        self.start_afresh()
         try:
             if own:
                 self.client.load_state(state["client"].cpu().numpy())

@@ -1,9 +1,12 @@
 """An optimizer that does DDP's job, with compressed updates."""
 
 import contextlib
+import functools
 import warnings
+import weakref
+from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, NoReturn, Unpack
 
 import torch
 import torch.distributed as dist
@@ -19,10 +22,13 @@ from econtrol.torch._styles import Gradients, Updates
 from econtrol.torch._survey import (
     LARGEST_GRADIENT,
     describe,
+    fingerprint,
     named_parameters,
     peaks,
     refuse_unsupported,
 )
+
+_CHECK_PERIOD = 100
 
 
 class DistributedOptimizer(torch.optim.Optimizer):
@@ -55,7 +61,11 @@ class DistributedOptimizer(torch.optim.Optimizer):
             "look_ahead": look_ahead,
             "local_steps": local_steps,
         }
-        self._local_steps, self._steps_since_exchange = local_steps, 0
+        self._local_steps, self._stepping, self._versions = local_steps, False, 0
+        self._optimizer_step_pre_hooks, self._optimizer_step_post_hooks = (
+            OrderedDict(),
+            OrderedDict(),
+        )
 
         def prepare() -> dict[str, object]:
             _check_arguments(optimizer, model, compress, local_steps)
@@ -82,6 +92,9 @@ class DistributedOptimizer(torch.optim.Optimizer):
         )
         self._buffers.remember()
         self._peers.bytes_sent = 0
+        self._guard = optimizer.register_step_pre_hook(
+            functools.partial(_refuse_lone_step, weakref.ref(self))
+        )
         # That argument is the only way to lower the scale on a rank that did not overflow.
         warnings.filterwarnings(
             "ignore", "GradScaler is going to stop passing itself", FutureWarning
@@ -93,6 +106,13 @@ class DistributedOptimizer(torch.optim.Optimizer):
             raise AttributeError(name)
         return getattr(self.optimizer, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        owner = self.optimizer if name in ("state", "param_groups", "defaults") else self
+        object.__setattr__(owner, name, value)
+
+    def join_hook(self, **_: object) -> NoReturn:
+        raise Error("Join is not supported: all ranks must take the same number of steps")
+
     def __getstate__(self) -> dict[str, Any]:
         raise TypeError("a DistributedOptimizer cannot be pickled; save its state_dict()")
 
@@ -102,6 +122,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         self.optimizer.add_param_group(param_group)
 
+    @torch.optim.Optimizer.profile_hook_step
     def step(
         self,
         closure: Callable[[], Any] | None = None,
@@ -116,12 +137,17 @@ class DistributedOptimizer(torch.optim.Optimizer):
             grad_scaler.unscale_(self)
 
         def step_locally() -> None:
-            if isinstance(self.optimizer, torch.optim.LBFGS):
-                self.optimizer.step(closure)
-            else:
-                self.optimizer.step()
+            self._stepping = True
+            try:
+                if isinstance(self.optimizer, torch.optim.LBFGS):
+                    self.optimizer.step(closure)
+                else:
+                    self.optimizer.step()
+            finally:
+                self._stepping = False
 
         with torch.no_grad():
+            self._style.begin_step()
             if self._try_step(step_locally):
                 self._exchange.count_step()
                 return loss
@@ -140,6 +166,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
 
     def close(self) -> None:
         """Leaves the shared model, without any hook on it."""
+        self._guard.remove()
         self._style.close()
 
     def stats(self) -> dict[str, float]:
@@ -150,7 +177,6 @@ class DistributedOptimizer(torch.optim.Optimizer):
         """The wrapped optimizer's, with this rank's own state. Save one for each rank."""
         own = {
             "optimizer_terms": self._own_terms,
-            "steps_since_exchange": self._steps_since_exchange,
             "unsent": self._style.unsent(),
         }
         return self.optimizer.state_dict() | {"econtrol": self._exchange.state_dict() | own}
@@ -166,7 +192,6 @@ class DistributedOptimizer(torch.optim.Optimizer):
         if state:
             own = self._exchange.load_state_dict(state)
             self._style.load_unsent(state["unsent"] if own else {})
-            self._steps_since_exchange = state["steps_since_exchange"]
         self.optimizer.load_state_dict(
             {key: value for key, value in state_dict.items() if key != "econtrol"}
         )
@@ -195,9 +220,9 @@ class DistributedOptimizer(torch.optim.Optimizer):
         }
 
     def _try_step(self, step_locally: Callable[[], None]) -> bool:
-        self._steps_since_exchange += 1
         stepped = self._stepped()
-        if self._steps_since_exchange < self._local_steps:
+        exchanges, since = divmod(self._exchange.calls + 1, self._local_steps)
+        if since > 0:
             finite = all(peak < LARGEST_GRADIENT for peak in peaks([each.grad for each in stepped]))
             if finite:
                 self._style.step_alone(step_locally)
@@ -215,14 +240,30 @@ class DistributedOptimizer(torch.optim.Optimizer):
         covered = set(map(id, self._exchange.parameters))
         grown = any(each.requires_grad and id(each) not in covered for each in stepped)
         wanted = self._trained() if grown else {}
-        if not self._exchange.vote(look, error_too=False, wanted=wanted):
+        doubt = exchanges % _CHECK_PERIOD == 0 or (
+            self._local_steps == 1 and self._versions != _versions_of(stepped)
+        )
+        if not self._exchange.vote(look, error_too=False, wanted=wanted, doubt=doubt):
             return False
+        checks = self._exchange.doubted or exchanges == 1
         if grown:
             self._grow(wanted)
             self._exchange.vote(look, error_too=False)
         self._buffers.merge(self._style.step_together(step_locally, self._buffers.changes))
-        self._steps_since_exchange = 0
+        if checks:
+            self._restore_one_model()
+        self._versions = _versions_of(stepped)
         return True
+
+    def _restore_one_model(self) -> None:
+        """Ranks come apart if weights are set on some alone, or their optimizers differ."""
+        parameters = self._exchange.parameters
+        prints = self._peers.share("weights", lambda: [str(fingerprint(parameters)).encode()])
+        if len({parts[0].tobytes() for parts in prints}) > 1:
+            warnings.warn(
+                "the ranks' shared weights differ, so all now take rank 0's", stacklevel=1
+            )
+            self._peers.copy_from_first(parameters)
 
     def _grow(self, trained: dict[str, Tensor]) -> None:
         """Takes in parameters that were unfrozen or added."""
@@ -230,12 +271,23 @@ class DistributedOptimizer(torch.optim.Optimizer):
 
         def prepare() -> dict[str, object]:
             self._style.cover(covered | trained)
-            return self._exchange.terms()
+            self._buffers = Buffers(self._model)
+            return self._exchange.terms() | describe("buffer", self._buffers.current())
 
         self._peers.agree(prepare)
-        self._peers.copy_from_first(
-            trained[name] for name in sorted(trained.keys() - covered.keys())
-        )
+        added = [trained[name] for name in sorted(trained.keys() - covered.keys())]
+        self._peers.copy_from_first([*added, *self._buffers.current().values()])
+        self._buffers.remember()
+
+
+def _versions_of(parameters: list[Tensor]) -> int:
+    """It grows with each edit in place."""
+    return sum(parameter._version for parameter in parameters)
+
+
+def _refuse_lone_step(wrapper: Callable[[], DistributedOptimizer | None], *_: object) -> None:
+    if (alive := wrapper()) and not alive._stepping:
+        raise Error("call step() on the DistributedOptimizer, not on the optimizer that it wraps")
 
 
 def _check_arguments(optimizer: object, model: object, compress: str, local_steps: int) -> None:

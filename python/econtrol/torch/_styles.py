@@ -50,6 +50,9 @@ class Gradients:
         step()
         return attached
 
+    def begin_step(self) -> None:
+        pass
+
     def call_off(self) -> None:
         pass
 
@@ -115,7 +118,7 @@ class Updates(Gradients):
     def step_alone(self, step: Action) -> None:
         self.models.show_own()
         step()
-        self.models.settle()
+        self.models.finish_step()
 
     def step_together(self, step: Action, attach: Attach) -> list[list[Part]]:
         exchange = self.exchange
@@ -144,6 +147,13 @@ class Updates(Gradients):
             return []
         return self.exchange.error_like(self._error, self.models.listed(self.exchange.names))
 
+    def begin_step(self) -> None:
+        if not self._models.closed:
+            self._models.show_own()
+        if self._models.cleared:
+            self.exchange.start_afresh()
+        self._models.cleared = False
+
     def call_off(self) -> None:
         self.models.settle()
 
@@ -155,6 +165,7 @@ class Updates(Gradients):
 
     def load_unsent(self, saved: Mapping[str, Tensor]) -> None:
         self.models.settle()
+        self.models.resumed = True
         for name, spare in self.models.spares.items():
             spare.copy_(saved.get(name, torch.zeros(())))
 

@@ -73,3 +73,14 @@ def peaks(tensors: Sequence[Tensor | None]) -> list[float]:
         least, most = torch.aminmax(tensor.permute(order) if order else tensor)
         found.append(max(-float(least), float(most)))
     return found
+
+
+def fingerprint(tensors: Iterable[Tensor]) -> int:
+    """From the sums of their bits, which take one quick pass."""
+    sums = []
+    for tensor in tensors:
+        bits = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[
+            tensor.element_size()
+        ]
+        sums.append(int(tensor.detach().view(bits).sum(dtype=bits)))
+    return hash(tuple(sums))
