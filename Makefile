@@ -59,7 +59,7 @@ lint: package
 	@echo clang-format and clang-tidy
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter-out %.h %/neon.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
-	@clang-tidy --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c11 -Isrc -Iinclude
+	@clang-tidy --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c11 -D_GNU_SOURCE -Isrc -Iinclude
 	$(VENV)/python -m ruff format --check
 	$(VENV)/python -m ruff check
 	$(VENV)/python -m mypy

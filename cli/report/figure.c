@@ -147,7 +147,7 @@ static void write_lines(FILE *script, const plot *one) {
         fprintf(script, ", \\\n  $line%zu using 1:2 with lines linestyle %zu", i, line->label + 1);
         if (line->diverged)
             fprintf(script,
-                    ", \\\n  '+' every ::::0 using (%.7g):(%.7g) with points linestyle %zu "
+                    ", \\\n  '+' every ::::0 using (%.7g):(%.9g) with points linestyle %zu "
                     "pointtype 2",
                     end.x, within(one, end.y), line->label + 1);
     }
