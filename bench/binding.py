@@ -1,6 +1,7 @@
 """Times Client.encode beside the same rounds in a C loop."""
 
 import ctypes as c
+import statistics
 
 import torch
 
@@ -8,8 +9,10 @@ import econtrol
 import libecontrol
 from timing import Gradients, Step, median_seconds, passes
 
+TRIALS = 7
 
-def compare(dim: int, rounds: int) -> None:
+
+def microseconds(dim: int, rounds: int) -> dict[str, float]:
     gradients = Gradients(dim)
     arrays = gradients.arrays[:rounds]
     tensors = [torch.from_numpy(array) for array in arrays]
@@ -30,7 +33,13 @@ def compare(dim: int, rounds: int) -> None:
         "torch": lambda _: encode_all(clients[1], [*tensors]),
     }
     median_seconds(steps)
-    micros = {name: 1e6 * seconds / rounds for name, seconds in median_seconds(steps).items()}
+    return {name: 1e6 * seconds / rounds for name, seconds in median_seconds(steps).items()}
+
+
+def compare(dim: int, rounds: int) -> None:
+    """A single trial can be a quarter off, so it takes the median of several, with new clients."""
+    trials = [microseconds(dim, rounds) for _ in range(TRIALS)]
+    micros = {name: statistics.median(trial[name] for trial in trials) for name in trials[0]}
     cells = [f"{micros[name]:.2f} ({micros[name] / micros['C']:.2f}x)" for name in micros]
     print(f"| {dim:,} | {' | '.join(cells)} |")
 
