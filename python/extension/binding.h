@@ -31,8 +31,8 @@ typedef struct {
     PyThread_type_lock lock;
 } handle;
 
-/* It takes over the client or the server. */
-PyObject *handle_wrap(handle made);
+/* From settings, and the client's id or the server's number of clients. */
+PyObject *handle_create(PyObject *arguments, bool client);
 
 /* Converters for "O&". */
 int as_client(PyObject *capsule, void *found);

@@ -1,19 +1,7 @@
 #include "binding.h"
 
 FUNCTION(client_create) {
-    PyObject *given;
-    uint32_t id;
-    if (!PyArg_ParseTuple(arguments, "O!I", &PyTuple_Type, &given, &id))
-        return NULL;
-    ectl_settings settings;
-    ectl_description described;
-    ectl_error error;
-    ectl_client *client = NULL;
-    const bool made = settings_read(given, &settings) &&
-                      succeeded(ectl_describe(&settings, &described, &error), &error) &&
-                      succeeded(ectl_client_create(&settings, id, &client, &error), &error);
-    settings_release(&settings);
-    return made ? handle_wrap((handle){.client = client, .dim = described.dim}) : NULL;
+    return handle_create(arguments, true);
 }
 
 /* It is written in place, and copied only if it comes out shorter than it might have. */

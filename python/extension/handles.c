@@ -16,7 +16,8 @@ static void destroy(PyObject *capsule) {
     PyMem_Free(held);
 }
 
-PyObject *handle_wrap(handle made) {
+/* It takes over the client or the server. */
+static PyObject *wrap(handle made) {
     made.lock = PyThread_allocate_lock();
     handle *held = made.lock ? PyMem_Malloc(sizeof *held) : NULL;
     PyObject *capsule = held ? PyCapsule_New(held, CAPSULE, destroy) : PyErr_NoMemory();
@@ -27,6 +28,28 @@ PyObject *handle_wrap(handle made) {
     release(made);
     PyMem_Free(held);
     return NULL;
+}
+
+PyObject *handle_create(PyObject *arguments, bool client) {
+    PyObject *given;
+    uint32_t number;
+    if (!PyArg_ParseTuple(arguments, "O!I", &PyTuple_Type, &given, &number))
+        return NULL;
+    ectl_settings settings;
+    ectl_description described;
+    ectl_error error;
+    handle made = {.clients = client ? 0 : number};
+    const bool created =
+        settings_read(given, &settings) &&
+        succeeded(ectl_describe(&settings, &described, &error), &error) &&
+        succeeded(client ? ectl_client_create(&settings, number, &made.client, &error)
+                         : ectl_server_create(&settings, number, &made.server, &error),
+                  &error);
+    settings_release(&settings);
+    if (!created)
+        return NULL;
+    made.dim = described.dim;
+    return wrap(made);
 }
 
 static int as_handle(PyObject *capsule, void *found) {

@@ -1,20 +1,7 @@
 #include "binding.h"
 
 FUNCTION(server_create) {
-    PyObject *given;
-    uint32_t clients;
-    if (!PyArg_ParseTuple(arguments, "O!I", &PyTuple_Type, &given, &clients))
-        return NULL;
-    ectl_settings settings;
-    ectl_description described;
-    ectl_error error;
-    ectl_server *server = NULL;
-    const bool made = settings_read(given, &settings) &&
-                      succeeded(ectl_describe(&settings, &described, &error), &error) &&
-                      succeeded(ectl_server_create(&settings, clients, &server, &error), &error);
-    settings_release(&settings);
-    return made ? handle_wrap((handle){.server = server, .dim = described.dim, .clients = clients})
-                : NULL;
+    return handle_create(arguments, false);
 }
 
 /* With a factor, it adds that multiple of the direction. */

@@ -3,7 +3,6 @@
 #include "theory/error_control.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "theory/solve.h"
 
@@ -181,28 +180,29 @@ static const struct {
     ectl_regime regime;
     const char *name;
     ectl_iterate iterate;
+    bool order_only;
 } results[] = {
-    {ECTL_BY_EC, ECTL_STRONGLY_CONVEX, "Theorem 8, with h = 0", ECTL_WEIGHTED_ITERATE},
-    {ECTL_BY_EC_IDEAL, ECTL_STRONGLY_CONVEX, "Theorem 1", ECTL_WEIGHTED_ITERATE},
-    {ECTL_BY_EC_WARMED_UP, ECTL_STRONGLY_CONVEX, "Corollary 18", ECTL_WEIGHTED_ITERATE},
-    {ECTL_BY_ECONTROL, ECTL_STRONGLY_CONVEX, "Theorems 2 and 5", ECTL_WEIGHTED_ITERATE},
-    {ECTL_BY_ECONTROL, ECTL_CONVEX, "Theorems 3 and 6", ECTL_MEAN_ITERATE},
-    {ECTL_BY_ECONTROL, ECTL_NONCONVEX, "Theorems 4 and 7", ECTL_RANDOM_ITERATE},
-    {ECTL_BY_EC_DOUBLE, ECTL_STRONGLY_CONVEX, "Theorem 9", ECTL_WEIGHTED_ITERATE},
-    {ECTL_BY_EF21, ECTL_STRONGLY_CONVEX, "Lemma 25", ECTL_LAST_ITERATE},
-    {ECTL_BY_EC, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
-    {ECTL_BY_EF21, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
-    {ECTL_RATE_OF_SGD2M, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
-    {ECTL_RATE_OF_CHOCO, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE},
-    {ECTL_RATE_OF_CHOCO, ECTL_STRONGLY_CONVEX, "Table 1", ECTL_WEIGHTED_ITERATE},
-    {ECTL_RATE_OF_NEOLITHIC, ECTL_NONCONVEX, "Table 1's lower bound", ECTL_RANDOM_ITERATE},
+    {ECTL_BY_EC, ECTL_STRONGLY_CONVEX, "Theorem 8, with h = 0", ECTL_WEIGHTED_ITERATE, false},
+    {ECTL_BY_EC_IDEAL, ECTL_STRONGLY_CONVEX, "Theorem 1", ECTL_WEIGHTED_ITERATE, false},
+    {ECTL_BY_EC_WARMED_UP, ECTL_STRONGLY_CONVEX, "Corollary 18", ECTL_WEIGHTED_ITERATE, false},
+    {ECTL_BY_ECONTROL, ECTL_STRONGLY_CONVEX, "Theorems 2 and 5", ECTL_WEIGHTED_ITERATE, false},
+    {ECTL_BY_ECONTROL, ECTL_CONVEX, "Theorems 3 and 6", ECTL_MEAN_ITERATE, false},
+    {ECTL_BY_ECONTROL, ECTL_NONCONVEX, "Theorems 4 and 7", ECTL_RANDOM_ITERATE, false},
+    {ECTL_BY_EC_DOUBLE, ECTL_STRONGLY_CONVEX, "Theorem 9", ECTL_WEIGHTED_ITERATE, false},
+    {ECTL_BY_EF21, ECTL_STRONGLY_CONVEX, "Lemma 25", ECTL_LAST_ITERATE, false},
+    {ECTL_BY_EC, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE, true},
+    {ECTL_BY_EF21, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE, true},
+    {ECTL_RATE_OF_SGD2M, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE, true},
+    {ECTL_RATE_OF_CHOCO, ECTL_NONCONVEX, "Table 1", ECTL_RANDOM_ITERATE, true},
+    {ECTL_RATE_OF_CHOCO, ECTL_STRONGLY_CONVEX, "Table 1", ECTL_WEIGHTED_ITERATE, true},
+    {ECTL_RATE_OF_NEOLITHIC, ECTL_NONCONVEX, "Table 1's lower bound", ECTL_RANDOM_ITERATE, true},
 };
 
 bool ectl_result_for(const ectl_case *given, ectl_regime regime, ectl_guarantee *guarantee) {
     for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
         if (results[i].analysis != given->analysis || results[i].regime != regime)
             continue;
-        const bool order_only = strstr(results[i].name, "Table 1");
+        const bool order_only = results[i].order_only;
         *guarantee = (ectl_guarantee){
             .theorem = results[i].name,
             .measure = regime == ECTL_NONCONVEX ? "|grad f|^2" : "f - f*",

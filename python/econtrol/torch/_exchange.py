@@ -17,7 +17,7 @@ from econtrol._arrays import Bytes, Frozen
 from econtrol._settings import Options
 from econtrol.torch._host import Host
 from econtrol.torch._peers import Part, Peers, first_difference
-from econtrol.torch._survey import LARGEST_GRADIENT, describe, embedding_tables
+from econtrol.torch._survey import describe, embedding_tables, overflowed
 
 _FORMAT = 1
 _VOTE = struct.Struct("<??dQQI")  # overflow, doubt, level, round, calls, the hash of the names
@@ -90,9 +90,8 @@ class Exchange:
 
         def produce() -> list[Bytes]:
             peaks, active, level = look()
-            overflow = not all(peak < LARGEST_GRADIENT for peak in peaks)
             names = zlib.crc32("\0".join(sorted(wanted)).encode())
-            vote = _VOTE.pack(overflow, doubt, level, self.client.round, self.calls, names)
+            vote = _VOTE.pack(overflowed(peaks), doubt, level, self.client.round, self.calls, names)
             return [vote, np.packbits(active)]
 
         ballots = self._timed(lambda: self._peers.share("vote", produce))
@@ -263,8 +262,7 @@ class Exchange:
         """Returns whether it is this rank's own. If not, the round after starts afresh."""
         if state.get("format") != _FORMAT:
             raise Error("this is no state of econtrol.torch, or it is that of a later version")
-        if found := first_difference(state["terms"], self.terms()):
-            raise Error("the saved state differs in {}: {} there, {} here".format(*found))
+        check_saved_terms(state["terms"], self.terms())
         own = (state["rank"], state["world_size"]) == (self._peers.rank, self._peers.size)
         before = self.client, self._server, self._level
         self.start_afresh()
@@ -288,6 +286,11 @@ class Exchange:
         self._peers.bytes_sent = state["stats"]["bytes_sent"]
         self._peers.seconds = state["stats"]["exchange_seconds"]
         return own
+
+
+def check_saved_terms(saved: Mapping[str, object], current: Mapping[str, object]) -> None:
+    if found := first_difference(saved, current):
+        raise Error("the saved state differs in {}: {} there, {} here".format(*found))
 
 
 def _union(packed: Sequence[Part], count: int) -> Any:

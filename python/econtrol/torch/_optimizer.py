@@ -16,14 +16,14 @@ from torch.nn.parallel import DistributedDataParallel
 from econtrol._settings import Options
 from econtrol.errors import Error
 from econtrol.torch._buffers import Buffers
-from econtrol.torch._exchange import Exchange
-from econtrol.torch._peers import Peers, first_difference
+from econtrol.torch._exchange import Exchange, check_saved_terms
+from econtrol.torch._peers import Peers
 from econtrol.torch._styles import Gradients, Updates
 from econtrol.torch._survey import (
-    LARGEST_GRADIENT,
     describe,
     fingerprint,
     named_parameters,
+    overflowed,
     peaks,
     refuse_unsupported,
 )
@@ -184,8 +184,8 @@ class DistributedOptimizer(torch.optim.Optimizer):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """It also takes the state of a plain optimizer."""
         state = state_dict.get("econtrol")
-        if state and (found := first_difference(state.get("optimizer_terms", {}), self._own_terms)):
-            raise Error("the saved state differs in {}: {} there, {} here".format(*found))
+        if state:
+            check_saved_terms(state.get("optimizer_terms", {}), self._own_terms)
         named = self._named()
         if state and state["names"] != self._exchange.names and named.keys() >= {*state["names"]}:
             self._style.cover({name: named[name] for name in state["names"]})
@@ -223,7 +223,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
         stepped = self._stepped()
         exchanges, since = divmod(self._exchange.calls + 1, self._local_steps)
         if since > 0:
-            finite = all(peak < LARGEST_GRADIENT for peak in peaks([each.grad for each in stepped]))
+            finite = not overflowed(peaks([each.grad for each in stepped]))
             if finite:
                 self._style.step_alone(step_locally)
             else:

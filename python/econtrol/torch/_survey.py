@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from econtrol.errors import Error
 from econtrol.torch._host import axis_order
 
-LARGEST_GRADIENT = 2.0**112
+_LARGEST_GRADIENT = 2.0**112
 
 
 def plain_name(name: str) -> str:
@@ -73,6 +73,11 @@ def peaks(tensors: Sequence[Tensor | None]) -> list[float]:
         least, most = torch.aminmax(tensor.permute(order) if order else tensor)
         found.append(max(-float(least), float(most)))
     return found
+
+
+def overflowed(magnitudes: Iterable[float]) -> bool:
+    """NaN counts too."""
+    return not all(each < _LARGEST_GRADIENT for each in magnitudes)
 
 
 def fingerprint(tensors: Iterable[Tensor]) -> int:
