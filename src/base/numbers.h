@@ -1,12 +1,20 @@
 #ifndef ECTL_BASE_NUMBERS_H
 #define ECTL_BASE_NUMBERS_H
 
+#include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats are copied as they lie");
-_Static_assert(sizeof(size_t) == sizeof(uint64_t), "sizes are 64-bit");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats are copied as they lie");
+static_assert(sizeof(size_t) == sizeof(uint64_t), "sizes are 64-bit");
+
+/* For what a GPU works out too. Such a function must also be C++. */
+#ifdef __CUDACC__
+#define ECTL_INLINE static inline __host__ __device__
+#else
+#define ECTL_INLINE static inline
+#endif
 
 /*
  * A key is a float's bits without the sign. Keys order as magnitudes do, with infinity and then
@@ -28,18 +36,18 @@ enum {
     ECTL_KEY_ENLARGED_LIMIT = ECTL_KEY_OF_POWER(121), /* for that, no compressor may exceed this */
 };
 
-static inline ectl_key ectl_key_of(float value) {
+ECTL_INLINE ectl_key ectl_key_of(float value) {
     int32_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits & ECTL_KEY_MASK;
 }
 
 /* A floor for selection: zeros and subnormal numbers are never sent, however low the cut lies. */
-static inline ectl_key ectl_floor_at(ectl_key key) {
+ECTL_INLINE ectl_key ectl_floor_at(ectl_key key) {
     return key > ECTL_KEY_NEGLIGIBLE ? key : ECTL_KEY_NEGLIGIBLE;
 }
 
-static inline float ectl_magnitude_of(ectl_key key) {
+ECTL_INLINE float ectl_magnitude_of(ectl_key key) {
     float value;
     memcpy(&value, &key, sizeof value);
     return value;
@@ -53,15 +61,15 @@ typedef struct {
     size_t end;
 } ectl_range;
 
-static inline size_t ectl_min(size_t a, size_t b) {
+ECTL_INLINE size_t ectl_min(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-static inline size_t ectl_max(size_t a, size_t b) {
+ECTL_INLINE size_t ectl_max(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
-static inline size_t ectl_ceil_div(size_t a, size_t b) {
+ECTL_INLINE size_t ectl_ceil_div(size_t a, size_t b) {
     return (a + b - 1) / b;
 }
 

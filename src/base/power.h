@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 
-static inline double ectl_whole_power(double base, unsigned exponent) {
+ECTL_INLINE double ectl_whole_power(double base, unsigned exponent) {
     double product = 1;
     for (; exponent > 0; exponent /= 2, base *= base)
         product *= exponent % 2 ? base : 1;
@@ -15,7 +15,7 @@ static inline double ectl_whole_power(double base, unsigned exponent) {
 }
 
 /* Of a normal number above 0, to about 1e-12. */
-static inline double ectl_log2(double x) {
+ECTL_INLINE double ectl_log2(double x) {
     const uint64_t root_of_half = 0x3fe6a09e667f3bcd;
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);
@@ -30,7 +30,7 @@ static inline double ectl_log2(double x) {
 }
 
 /* Likewise. It stops at 2^-1000. */
-static inline double ectl_exp2(double x) {
+ECTL_INLINE double ectl_exp2(double x) {
     const double rounder = 0x1.8p52;
     x = x < -1000 ? -1000 : x;
     double shifted = x + rounder;
@@ -46,7 +46,7 @@ static inline double ectl_exp2(double x) {
 }
 
 /* For x >= 0 and an exponent above 0. */
-static inline double ectl_power(double x, double exponent) {
+ECTL_INLINE double ectl_power(double x, double exponent) {
     if (x == 0 || exponent == 1)
         return x;
     if (exponent == 2)

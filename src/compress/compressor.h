@@ -2,6 +2,7 @@
 #ifndef ECTL_COMPRESS_COMPRESSOR_H
 #define ECTL_COMPRESS_COMPRESSOR_H
 
+#include "compress/quantiser.h"
 #include "method/sweep.h"
 #include "theory/constants.h"
 
@@ -50,6 +51,9 @@ struct ectl_family {
     /* The worst case over all vectors. theory/constants.h says what to fill in. */
     ectl_constants (*constants)(const ectl_spec *spec, uint64_t dim);
     ectl_payload (*largest_payload)(const ectl_spec *spec, uint64_t dim);
+
+    /* Only for one that rounds every entry; tiling.h has its `encode`. */
+    ectl_quantiser (*quantiser)(const ectl_spec *spec, uint64_t dim);
 
     /* Optional working memory. Returns NULL when there is too little. */
     void *(*create)(const ectl_spec *spec, uint64_t dim, unsigned threads);

@@ -1,7 +1,5 @@
-/* Definitions 10 and 11. The norm must be known first, so they read the vector twice. */
+/* Definitions 10 and 11. */
 #include "compress/dither.h"
-
-#include <float.h>
 
 #include "base/memory.h"
 #include "compress/norms.h"
@@ -13,16 +11,13 @@ double ectl_dither_growth(const ectl_spec *spec, uint64_t count) {
     return (spec->base + 1 / spec->base + 2) / 4 + below_lowest * fmin(1, below_lowest);
 }
 
-bool ectl_dither_prepare(const ectl_spec *spec, double norm, ectl_step *step, ectl_rounding *how) {
-    if (step->alarms & ECTL_GRADIENT_TOO_LARGE || norm < (double)FLT_MIN)
-        return false;
-    ectl_ladder ladder = {norm, spec->base};
-    unsigned top = 1;
-    for (; top < spec->levels && ladder.lowest / ladder.base >= (double)FLT_MIN; top++)
-        ladder.lowest /= ladder.base;
-    ectl_step_check_output(step, ladder.lowest);
-    *how = ectl_rounding_to_powers(ladder, top, step);
-    return true;
+ectl_quantiser ectl_dithering(const ectl_spec *spec, uint64_t dim) {
+    (void)dim;
+    return (ectl_quantiser){.kind = ECTL_TO_POWERS_BELOW_NORM,
+                            .ladder.base = spec->base,
+                            .levels = spec->levels,
+                            .p = spec->norm,
+                            .random = true};
 }
 
 static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
@@ -31,20 +26,6 @@ static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
 
 static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_POWERS, ectl_code_width(spec->levels));
-}
-
-static ectl_payload encode(const ectl_spec *spec, void *tile_norms, ectl_step *step,
-                           uint8_t *target) {
-    ectl_tiling job = {.step = step,
-                       .mode = ECTL_REPLAY,
-                       .round = step->machine.kernels->round_to_powers,
-                       .payload = largest_payload(spec, step->dim),
-                       .target = target};
-    if (!ectl_dither_prepare(spec, ectl_advance_for_norm(step, spec->norm, tile_norms), step,
-                             &job.how))
-        return ectl_empty_payload(step->dim);
-    ectl_tiling_run(&job);
-    return ectl_tiling_finish(&job, job.how.ladder);
 }
 
 const ectl_family ectl_dither_exp = {
@@ -57,9 +38,10 @@ const ectl_family ectl_dither_exp = {
     .random = true,
     .constants = constants,
     .largest_payload = largest_payload,
+    .quantiser = ectl_dithering,
     .create = ectl_tile_norms_create,
     .destroy = ectl_release,
-    .encode = encode,
+    .encode = ectl_encode_tiles,
 };
 
 const ectl_family ectl_dither_natural = {
@@ -70,7 +52,8 @@ const ectl_family ectl_dither_natural = {
     .random = true,
     .constants = constants,
     .largest_payload = largest_payload,
+    .quantiser = ectl_dithering,
     .create = ectl_tile_norms_create,
     .destroy = ectl_release,
-    .encode = encode,
+    .encode = ectl_encode_tiles,
 };

@@ -7,7 +7,6 @@
 /* H: the most by which dithering `count` values multiplies their mean squared norm. */
 double ectl_dither_growth(const ectl_spec *spec, uint64_t count);
 
-/* For values whose norm is N. Returns false if nothing is to be sent. */
-bool ectl_dither_prepare(const ectl_spec *spec, double norm, ectl_step *step, ectl_rounding *how);
+ectl_quantiser ectl_dithering(const ectl_spec *spec, uint64_t dim);
 
 #endif

@@ -15,17 +15,9 @@ static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_STEPS, ECTL_RAW_WIDTH);
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
-                           uint8_t *target) {
-    (void)workspace;
-    ectl_tiling job = {.step = step,
-                       .mode = ECTL_ADVANCE,
-                       .round = step->machine.kernels->round_to_steps,
-                       .how.ladder.lowest = 1 / spec->size,
-                       .payload = largest_payload(spec, step->dim),
-                       .target = target};
-    ectl_tiling_run(&job);
-    return ectl_tiling_finish(&job, job.how.ladder);
+static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
+    (void)dim;
+    return (ectl_quantiser){.kind = ECTL_TO_STEPS, .ladder.lowest = 1 / spec->size};
 }
 
 const ectl_family ectl_round_int = {
@@ -35,5 +27,6 @@ const ectl_family ectl_round_int = {
     .poster = {15, "?ynyyyyyy"},
     .constants = constants,
     .largest_payload = largest_payload,
-    .encode = encode,
+    .quantiser = quantiser,
+    .encode = ectl_encode_tiles,
 };

@@ -12,13 +12,12 @@ double ectl_join_norms(const double *norms, size_t count, double p) {
     double largest = 0;
     for (size_t i = 0; i < count; i++)
         largest = norms[i] > largest ? norms[i] : largest;
-    if (largest == 0 || isinf(p) || count == 1)
+    if (ectl_norm_is_largest(largest, count, p))
         return largest;
-    const double inverse = 1 / largest;
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += ectl_power(norms[i] * inverse, p);
-    return largest * ectl_power(sum, 1 / p);
+    double sums[ECTL_NORM_SUMS];
+    for (size_t i = 0; i < ectl_min(count, ECTL_NORM_SUMS); i++)
+        sums[i] = ectl_norm_sum(norms, count, i, largest, p);
+    return ectl_norm_of_sums(sums, count, largest, p);
 }
 
 typedef struct {

@@ -15,21 +15,13 @@ static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_POWERS, ectl_code_width(top_level(spec->base)));
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
-                           uint8_t *target) {
-    (void)workspace;
+static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
+    (void)dim;
     const double base = spec->base;
-    const ectl_ladder ladder = {1 / ectl_whole_power(base, powers_within(base, 126)), base};
-    ectl_tiling job = {
-        .step = step,
-        .mode = ECTL_ADVANCE,
-        .round = step->machine.kernels->round_to_powers,
-        .how = ectl_rounding_to_powers(ladder, top_level(base), spec->family->random ? step : NULL),
-        .payload = largest_payload(spec, step->dim),
-        .target = target,
-    };
-    ectl_tiling_run(&job);
-    return ectl_tiling_finish(&job, ladder);
+    return (ectl_quantiser){.kind = ECTL_TO_POWERS,
+                            .ladder = {1 / ectl_whole_power(base, powers_within(base, 126)), base},
+                            .levels = top_level(base),
+                            .random = spec->family->random};
 }
 
 static ectl_constants unbiased_constants(const ectl_spec *spec, uint64_t dim) {
@@ -57,7 +49,8 @@ const ectl_family ectl_round_unbiased = {
     .random = true,
     .constants = unbiased_constants,
     .largest_payload = largest_payload,
-    .encode = encode,
+    .quantiser = quantiser,
+    .encode = ectl_encode_tiles,
 };
 
 const ectl_family ectl_round_biased = {
@@ -66,7 +59,8 @@ const ectl_family ectl_round_biased = {
     .poster = {8, "yyyyyynyy"},
     .constants = biased_constants,
     .largest_payload = largest_payload,
-    .encode = encode,
+    .quantiser = quantiser,
+    .encode = ectl_encode_tiles,
 };
 
 const ectl_family ectl_natural = {
@@ -75,5 +69,6 @@ const ectl_family ectl_natural = {
     .random = true,
     .constants = unbiased_constants,
     .largest_payload = largest_payload,
-    .encode = encode,
+    .quantiser = quantiser,
+    .encode = ectl_encode_tiles,
 };

@@ -109,8 +109,8 @@ static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *st
     picking job = {step, &payload, (ectl_loose_float *)values, (float)(factor * step->scale)};
     ectl_team_run(step->machine.team, pick_share, &job);
     if (job.factor > 1)
-        ectl_step_check_output(step,
-                               ectl_magnitude_of(kernels->peak(values, ECTL_FP32, payload.count)));
+        step->alarms |=
+            ectl_output_alarm(ectl_magnitude_of(kernels->peak(values, ECTL_FP32, payload.count)));
     return payload;
 }
 

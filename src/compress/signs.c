@@ -8,20 +8,10 @@ static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_STEPS, ectl_code_width(1));
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *tile_norms, ectl_step *step,
-                           uint8_t *target) {
+static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
     const bool mean = spec->family == &ectl_sign;
-    ectl_tiling job = {.step = step,
-                       .mode = ECTL_ADVANCE,
-                       .round = step->machine.kernels->round_to_signs,
-                       .tile_norms = tile_norms,
-                       .p = mean ? 1 : 2,
-                       .payload = largest_payload(spec, step->dim),
-                       .target = target};
-    ectl_tiling_run(&job);
-    const double norm = ectl_join_norms(tile_norms, ectl_ceil_div(step->dim, ECTL_TILE), job.p);
-    return ectl_tiling_finish(&job,
-                              (ectl_ladder){.lowest = mean ? norm / (double)step->dim : norm});
+    return (ectl_quantiser){
+        .kind = ECTL_TO_SIGNS, .ladder.lowest = mean ? 1 / (double)dim : 1, .p = mean ? 1 : 2};
 }
 
 static ectl_constants norm_constants(const ectl_spec *spec, uint64_t dim) {
@@ -44,9 +34,10 @@ const ectl_family ectl_dither_biased = {
     .poster = {16, "?ynnynnyy"},
     .constants = norm_constants,
     .largest_payload = largest_payload,
+    .quantiser = quantiser,
     .create = ectl_tile_norms_create,
     .destroy = ectl_release,
-    .encode = encode,
+    .encode = ectl_encode_tiles,
 };
 
 const ectl_family ectl_sign = {
@@ -54,7 +45,8 @@ const ectl_family ectl_sign = {
     .poster = {17, "?yyyyynyy"},
     .constants = mean_constants,
     .largest_payload = largest_payload,
+    .quantiser = quantiser,
     .create = ectl_tile_norms_create,
     .destroy = ectl_release,
-    .encode = encode,
+    .encode = ectl_encode_tiles,
 };

@@ -1,15 +1,22 @@
 #include "compress/tiling.h"
 
+#include "compress/norms.h"
 #include "wire/tiles.h"
 
 typedef struct {
-    const ectl_tiling *job;
+    ectl_step *step;
+    ectl_sweep_mode mode;
+    ectl_rounder *round;
+    ectl_rounding how;
+    double *tile_norms; /* optional: gets each tile's p-norm on the way */
+    double p;
+    ectl_payload payload; /* at its widest */
+    uint8_t *target;
     ectl_range written[ECTL_MAX_THREADS]; /* each thread starts as if all before were widest */
-} packing;
+} tiling;
 
 static void pack_share(void *context, ectl_part part) {
-    packing *work = context;
-    const ectl_tiling *job = work->job;
+    tiling *job = context;
     const ectl_payload *payload = &job->payload;
     const ectl_kernels *kernels = job->step->machine.kernels;
     _Alignas(64) float room[ECTL_TILE];
@@ -30,44 +37,51 @@ static void pack_share(void *context, ectl_part part) {
         const ectl_piece piece = {v, count, at, codes, ectl_sweep_upcoming(&sweep, at + count)};
         const ectl_shape shape = job->round(&job->how, &table, &piece);
         kernels->pack_tile(payload->format, shape, codes, count, job->target + end);
-        ectl_shape_write(payload, at / ECTL_TILE, shape, job->target);
+        ectl_shape_write(payload, at, shape, job->target);
         end += ectl_tile_size(count, shape.width);
     }
-    work->written[part.index] = (ectl_range){begin, end};
+    job->written[part.index] = (ectl_range){begin, end};
 }
 
-void ectl_tiling_run(ectl_tiling *job) {
+/* Rounds and packs each tile, and shrinks the payload to its true size. */
+static void pack_tiles(tiling *job) {
     ectl_team *team = job->step->machine.team;
-    packing work;
-    work.job = job;
-    ectl_team_run(team, pack_share, &work);
-    job->payload.size = work.written[0].end;
+    ectl_team_run(team, pack_share, job);
+    job->payload.size = job->written[0].end;
     for (unsigned part = 1; part < ectl_team_size(team); part++) {
-        const size_t size = work.written[part].end - work.written[part].begin;
-        memmove(job->target + job->payload.size, job->target + work.written[part].begin, size);
+        const size_t size = job->written[part].end - job->written[part].begin;
+        memmove(job->target + job->payload.size, job->target + job->written[part].begin, size);
         job->payload.size += size;
     }
 }
 
-ectl_payload ectl_tiling_finish(ectl_tiling *job, ectl_ladder ladder) {
-    ectl_payload *payload = &job->payload;
-    ladder.lowest *= job->step->scale;
-    if (payload->format == ECTL_VALUES_STEPS)
-        ladder.lowest = (float)ladder.lowest;
-    payload->ladder = ladder;
-    payload->data = job->target;
-    ectl_payload_write_preamble(payload, job->target);
-    ectl_key peak = ECTL_KEY_INFINITY;
-    ectl_tiles_are_sound(job->step->machine.kernels, payload, &peak);
-    ectl_step_check_output(job->step, ectl_magnitude_of(peak));
-    return *payload;
-}
+ectl_payload ectl_encode_tiles(const ectl_spec *spec, void *tile_norms, ectl_step *step,
+                               uint8_t *target) {
+    const ectl_kernels *kernels = step->machine.kernels;
+    const ectl_quantiser quantiser = spec->family->quantiser(spec, step->dim);
+    const bool norm_first = quantiser.kind == ECTL_TO_POWERS_BELOW_NORM;
+    tiling job = {.step = step,
+                  .mode = norm_first ? ECTL_REPLAY : ECTL_ADVANCE,
+                  .round = quantiser.kind == ECTL_TO_SIGNS   ? kernels->round_to_signs
+                           : quantiser.kind == ECTL_TO_STEPS ? kernels->round_to_steps
+                                                             : kernels->round_to_powers,
+                  .tile_norms = norm_first ? NULL : tile_norms,
+                  .p = quantiser.p,
+                  .payload = spec->family->largest_payload(spec, step->dim),
+                  .target = target};
+    double norm = norm_first ? ectl_advance_for_norm(step, job.p, tile_norms) : 0;
+    if (step->alarms & ECTL_GRADIENT_TOO_LARGE ||
+        !ectl_prepare_rounding(quantiser, norm, step->seed, &job.how))
+        return ectl_empty_payload(step->dim);
+    pack_tiles(&job);
+    if (job.tile_norms)
+        norm = ectl_join_norms(tile_norms, ectl_ceil_div(step->dim, ECTL_TILE), job.p);
 
-ectl_rounding ectl_rounding_to_powers(ectl_ladder ladder, unsigned top, const ectl_step *random) {
-    return (ectl_rounding){.ladder = ladder,
-                           .top = (int32_t)top,
-                           .levels_per_binade = 1 / ectl_log2(ladder.base),
-                           .lowest_binade = ectl_log2(ladder.lowest),
-                           .random = random,
-                           .stream = {random ? random->seed : 0, 0}};
+    job.payload.ladder = ectl_sent_ladder(quantiser, &job.how, norm, step->scale);
+    job.payload.data = target;
+    ectl_payload_write_preamble(&job.payload, target);
+    ectl_key peak = ECTL_KEY_INFINITY;
+    ectl_tiles_are_sound(kernels, &job.payload, &peak);
+    step->alarms |= ectl_quantiser_alarm(&job.how, peak);
+    return job.payload;
 }

@@ -11,7 +11,7 @@ size_t ectl_keep_in_block(ectl_amount amount, size_t block, size_t length) {
     return ectl_amount_of(amount, length);
 }
 
-static size_t keep_in_all(const ectl_spec *spec, uint64_t dim) {
+size_t ectl_keep_in_all(const ectl_spec *spec, uint64_t dim) {
     if (spec->block == 0 || spec->block >= dim)
         return ectl_amount_of(spec->amount, dim);
     return dim / spec->block * ectl_amount_of(spec->amount, spec->block) +
@@ -30,7 +30,7 @@ static double density(const ectl_spec *spec, uint64_t dim) {
 /* docs/compressors.md derives these. */
 static double delta(const ectl_spec *spec, uint64_t dim) {
     double share = density(spec, dim);
-    double batch = (double)ectl_min(keep_in_all(spec, dim), ECTL_BATCH);
+    double batch = (double)ectl_min(ectl_keep_in_all(spec, dim), ECTL_BATCH);
     if (spec->format == ECTL_VALUES_FP32)
         return share;
     if (spec->format == ECTL_VALUES_BF16)
@@ -55,7 +55,7 @@ static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
 }
 
 static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
-    return ectl_sparse_payload(dim, keep_in_all(spec, dim), spec->format);
+    return ectl_sparse_payload(dim, ectl_keep_in_all(spec, dim), spec->format);
 }
 
 void ectl_selector_destroy(void *workspace) {
@@ -91,7 +91,7 @@ void *ectl_selector_create(const ectl_spec *spec, uint64_t dim, unsigned threads
     if (!selector)
         return NULL;
     selector->spec = *spec;
-    selector->keep = keep_in_all(spec, dim);
+    selector->keep = ectl_keep_in_all(spec, dim);
     if (spec->block > 0 && spec->block < dim)
         selector->block = spec->block;
     else if (dim <= ECTL_SPAN)

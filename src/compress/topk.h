@@ -31,6 +31,8 @@ size_t ectl_block_scratch(size_t span_length);
 /* How many to keep of a block of `length` entries, which is short if it is the last. */
 size_t ectl_keep_in_block(ectl_amount amount, size_t block, size_t length);
 
+size_t ectl_keep_in_all(const ectl_spec *spec, uint64_t dim);
+
 static const ectl_cut ECTL_KEEP_ALL = {ECTL_KEY_NEGLIGIBLE, 0};
 
 #endif

@@ -33,11 +33,12 @@ static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *st
     const double norm =
         count ? ectl_shortlist_norm(&selector->list, step->machine.kernels, cut, spec->norm) : 0;
     ectl_rounding how;
-    if (!ectl_dither_prepare(spec, norm, step, &how))
+    const ectl_quantiser quantiser = ectl_dithering(spec, count);
+    if (!ectl_prepare_rounding(quantiser, norm, step->seed, &how))
         return ectl_empty_payload(step->dim);
-    ectl_step_check_output(step, norm * step->scale);
+    step->alarms |= ectl_output_alarm(fmax(how.ladder.lowest, norm * step->scale));
     ectl_payload payload = payload_of(spec, step->dim, count);
-    payload.ladder = (ectl_ladder){how.ladder.lowest * step->scale, how.ladder.base};
+    payload.ladder = ectl_sent_ladder(quantiser, &how, norm, step->scale);
     return ectl_shortlist_pack(&selector->list, step, cut, payload, &how, target);
 }
 

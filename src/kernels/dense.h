@@ -2,25 +2,8 @@
 #ifndef ECTL_KERNELS_DENSE_H
 #define ECTL_KERNELS_DENSE_H
 
-#include "kernels/dtypes.h"
-
-/* Two maxima in turn, so that each waits less for the one before. */
-INLINE vi peak_of(ectl_dtype dtype, const void *data, size_t count) {
-    vi even = {0};
-    vi odd = {0};
-    EACH_VECTOR(count, {
-        prefetch(data, i * ectl_dtype_size(dtype) + PREFETCH_BYTES);
-        vi largest = vi_max(even, vf_keys(load_as_float(data, dtype, i, lanes)));
-        even = odd;
-        odd = largest;
-    });
-    return vi_max(even, odd);
-}
-
-/* The largest key. */
-static ectl_key peak(const void *data, ectl_dtype dtype, size_t count) {
-    return vi_largest(BY_DTYPE(peak_of, dtype, data, count));
-}
+#include "kernels/peak.h"
+#include "kernels/rule.h"
 
 static bool exceeds(const float *values, size_t count, ectl_key key) {
     return vi_greater(peak_of(ECTL_FP32, values, count), vi_all(key));
@@ -28,9 +11,9 @@ static bool exceeds(const float *values, size_t count, ectl_key key) {
 
 static void add_scaled(void *target, const void *source, float factor, size_t count) {
     EACH_VECTOR(count, {
-        vf sum = load_as_float(target, ECTL_FP32, i, lanes) +
-                 factor * load_as_float(source, ECTL_FP32, i, lanes);
-        store_as(target, ECTL_FP32, i, vf_flush(sum), lanes);
+        vf sum = taken_in(load_as_float(target, ECTL_FP32, i, lanes), factor,
+                          load_as_float(source, ECTL_FP32, i, lanes));
+        store_as(target, ECTL_FP32, i, sum, lanes);
     });
 }
 

@@ -4,12 +4,18 @@
 
 #include "kernels/kernels.h"
 
+INLINE vf widened(ectl_dtype dtype, vi bits) {
+    return dtype == ECTL_BF16 ? vf_from_bf16(bits) : vf_from_fp16(bits);
+}
+
+INLINE vi narrowed(ectl_dtype dtype, vf x) {
+    return dtype == ECTL_BF16 ? vf_to_bf16(x) : vf_to_fp16(x);
+}
+
 INLINE vf load_as_float(const void *array, ectl_dtype dtype, size_t i, size_t lanes) {
     const char *source = (const char *)array + i * ectl_dtype_size(dtype);
-    if (dtype == ECTL_FP32)
-        return vf_load(source, lanes);
-    vi bits = vi_load_narrow(source, lanes);
-    return dtype == ECTL_BF16 ? vf_from_bf16(bits) : vf_from_fp16(bits);
+    return dtype == ECTL_FP32 ? vf_load(source, lanes)
+                              : widened(dtype, vi_load_narrow(source, lanes));
 }
 
 INLINE void store_as(void *array, ectl_dtype dtype, size_t i, vf x, size_t lanes) {
@@ -17,7 +23,7 @@ INLINE void store_as(void *array, ectl_dtype dtype, size_t i, vf x, size_t lanes
     if (dtype == ECTL_FP32)
         vf_store(target, x, lanes);
     else
-        vi_store_narrow(target, dtype == ECTL_BF16 ? vf_to_bf16(x) : vf_to_fp16(x), lanes);
+        vi_store_narrow(target, narrowed(dtype, x), lanes);
 }
 
 /* Calls an inline function with its first argument a constant, so each type gets its own loop. */

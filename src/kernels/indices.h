@@ -25,9 +25,8 @@ static void pack_indices(const ectl_payload *payload, const ectl_batch *batch, u
     _Alignas(64) int32_t low[ECTL_BATCH];
     _Alignas(64) uint32_t position[ECTL_BATCH];
     for (size_t i = 0; i < ECTL_BATCH; i++) {
-        uint64_t skipped = batch->index[i] - (batch->first + i);
-        low[i] = (int32_t)(uint32_t)skipped;
-        position[i] = (uint32_t)((skipped >> width) + batch->first + i);
+        low[i] = ectl_low_code(batch->first + i, batch->index[i]);
+        position[i] = ectl_high_bit(width, batch->first + i, batch->index[i]);
     }
     pack_planes(low, batch->count, width, lows);
 
@@ -93,15 +92,13 @@ static void unpack_indices(const ectl_payload *payload, ectl_cursor *cursor, ect
     uint64_t unread = ~UINT64_C(0) << cursor->place % 64;
     for (uint32_t *end = position; end < position + count; word++, unread = ~UINT64_C(0))
         end = list_bits(high_word(payload, word) & unread, (uint32_t)(64 * word), end);
-    const uint8_t *lows = payload->data + payload->lows_at + first / 8 * width;
+    const uint8_t *lows = payload->data + ectl_lows_from(payload, first);
     unpack_planes(lows, count, width, low);
     prefetch(lows, 256);
     prefetch(payload->data + payload->highs_at, 8 * word + 128);
 
-    for (size_t i = 0; i < count; i++) {
-        uint64_t high = position[i] - (first + i);
-        batch->index[i] = (high << width | (uint32_t)low[i]) + first + i;
-    }
+    for (size_t i = 0; i < count; i++)
+        batch->index[i] = ectl_index_from(width, first + i, position[i], low[i]);
     batch->index[count] = UINT64_MAX;
     batch->first = first;
     batch->count = count;

@@ -56,13 +56,13 @@ typedef struct {
 /* Random numbers come in blocks of this many, or of that many independent 64-bit ones. */
 enum { ECTL_DRAWN = 128, ECTL_DRAWN_WIDE = 32 };
 
-static inline uint64_t ectl_wide_number(const uint32_t *blocks, size_t i) {
+ECTL_INLINE uint64_t ectl_wide_number(const uint32_t *blocks, size_t i) {
     uint64_t number;
     memcpy(&number, blocks + i / ECTL_DRAWN_WIDE * ECTL_DRAWN + i % ECTL_DRAWN_WIDE * 2, 8);
     return number;
 }
 
-static inline uint64_t ectl_below(uint64_t wide_number, uint64_t limit) {
+ECTL_INLINE uint64_t ectl_below(uint64_t wide_number, uint64_t limit) {
     return (uint64_t)((unsigned __int128)wide_number * limit >> 64);
 }
 
@@ -100,7 +100,7 @@ typedef ectl_shape ectl_rounder(const ectl_rounding *how, ectl_rungs *table,
 typedef struct {
     const char *name;
 
-    /* dense.h */
+    /* peak.h and dense.h */
     ectl_key (*peak)(const void *data, ectl_dtype dtype, size_t count);
     bool (*exceeds)(const float *values, size_t count, ectl_key key);
     void (*add_scaled)(void *target, const void *source, float factor, size_t count);
@@ -112,7 +112,7 @@ typedef struct {
     void (*scale)(float *values, float factor, size_t count);
     uint32_t (*checksum)(const void *data, size_t size, size_t first_word, void *copy);
 
-    /* rule.h */
+    /* rule_loops.h */
     void (*filter)(const void *g, ectl_dtype dtype, const float *old, float weight, float *filtered,
                    size_t count);
     unsigned (*advance)(const ectl_stretch *stretch);
@@ -143,7 +143,7 @@ typedef struct {
                         const ectl_batch *batch, uint8_t *target);
     void (*unpack_values)(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch);
 
-    /* random.h */
+    /* random.h and subsets.h */
     void (*draw)(ectl_stream stream, uint64_t first_block, size_t blocks, uint32_t *numbers);
     void (*draw_subsets)(ectl_stream stream, uint32_t length, const int32_t *counts,
                          ectl_subsets *subsets);
@@ -166,7 +166,7 @@ typedef struct {
 /* NULL picks the fastest. Returns NULL for a set that this CPU does not run. */
 const ectl_kernels *ectl_kernels_named(const char *isa);
 
-static inline size_t ectl_dtype_size(ectl_dtype dtype) {
+ECTL_INLINE size_t ectl_dtype_size(ectl_dtype dtype) {
     return dtype == ECTL_FP32 ? 4 : 2;
 }
 

@@ -1,5 +1,5 @@
 /* The p-norm of some thousands of values at most, summed in one order on any vector width. */
-#include "kernels/dense.h"
+#include "kernels/peak.h"
 
 enum { SUMS = 32 };
 
@@ -21,7 +21,7 @@ INLINE float sum_of_powers(bool squares, const float *values, size_t count, floa
     return sum;
 }
 
-static double odd_norm(const float *values, size_t count, double p, double largest) {
+ROUTINE double odd_norm(const float *values, size_t count, double p, double largest) {
     enum { AT_ONCE = 64 };
     double sums[AT_ONCE] = {0};
     for (size_t at = 0; at < count; at += AT_ONCE) {
@@ -37,7 +37,7 @@ static double odd_norm(const float *values, size_t count, double p, double large
     return largest * ectl_power(sums[0], 1 / p);
 }
 
-static double norm(const float *values, size_t count, double p) {
+ROUTINE double norm(const float *values, size_t count, double p) {
     if (p == 1 || p == 2) {
         float sum =
             p == 1 ? sum_of_powers(false, values, count, 1) : sum_of_powers(true, values, count, 1);

@@ -1,7 +1,7 @@
 /*
  * Small integers as bit planes. A group of 16 codes is stored as bit 0 of each, then bit 1 of
  * each, and so on: one comparison gives a plane, whatever the width. A last, shorter group has
- * shorter planes. `codes` has room for whole groups.
+ * shorter planes. For unpacking, `codes` has room for whole groups.
  */
 #ifndef ECTL_KERNELS_PLANES_H
 #define ECTL_KERNELS_PLANES_H
@@ -10,7 +10,7 @@
 
 enum { GROUP = 16, VECTORS_PER_GROUP = GROUP / LANES, GROUPS_AT_ONCE = (LANES + 1) / 2 };
 
-typedef uint16_t __attribute__((aligned(1), may_alias)) plane;
+typedef loose_u16 plane;
 
 /* Several groups at once fill the registers, and spread the cost of the loop over the width. */
 INLINE void pack_groups(const int32_t *codes, size_t groups, size_t width, plane *planes) {
@@ -41,13 +41,16 @@ INLINE void unpack_groups(const plane *planes, size_t groups, size_t width, int3
         vi_store(codes + i * LANES, held[i], LANES);
 }
 
-static void pack_short_group(const int32_t *codes, size_t count, size_t width, uint8_t *target) {
+ROUTINE void pack_short_group(const int32_t *codes, size_t count, size_t width, uint8_t *target) {
+    SCRATCH(int32_t, padded, GROUP);
+    for (size_t i = 0; i < GROUP; i += LANES)
+        vi_store(padded + i, vi_load(codes + i, count > i ? count - i : 0), LANES);
     plane planes[ECTL_MAX_LOW_BITS];
-    pack_groups(codes, 1, width, planes);
+    pack_groups(padded, 1, width, planes);
     uint32_t waiting = 0;
     size_t waiting_bits = 0;
     for (size_t bit = 0; bit < width; bit++) {
-        waiting |= (planes[bit] & first_lanes(count)) << waiting_bits;
+        waiting |= (uint32_t)planes[bit] << waiting_bits;
         for (waiting_bits += count; waiting_bits >= 8; waiting_bits -= 8, waiting >>= 8)
             *target++ = (uint8_t)waiting;
     }
@@ -55,7 +58,7 @@ static void pack_short_group(const int32_t *codes, size_t count, size_t width, u
         *target = (uint8_t)waiting;
 }
 
-static void unpack_short_group(const uint8_t *source, size_t count, size_t width, int32_t *codes) {
+ROUTINE void unpack_short_group(const uint8_t *source, size_t count, size_t width, int32_t *codes) {
     plane planes[ECTL_MAX_LOW_BITS];
     uint32_t waiting = 0;
     size_t waiting_bits = 0;

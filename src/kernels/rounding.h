@@ -3,7 +3,7 @@
 #ifndef ECTL_KERNELS_ROUNDING_H
 #define ECTL_KERNELS_ROUNDING_H
 
-#include "kernels/dense.h"
+#include "kernels/peak.h"
 #include "kernels/random.h"
 
 enum { NEAR = 32 }; /* the most rungs for which a lookup is fastest */
@@ -23,10 +23,14 @@ INLINE void widen(extent *seen, vi x, size_t lanes) {
     seen->greatest = vi_max(seen->greatest, x & ~beyond);
 }
 
+INLINE vi signed_code(vi level, vf x) {
+    return level + level + (vi)((vu)x >> 31);
+}
+
 INLINE void put_codes(const ectl_piece *piece, size_t i, size_t lanes, vf x, vi level,
                       extent *seen) {
     prefetch(piece->upcoming.data, i * piece->upcoming.item_size + PREFETCH_BYTES);
-    vi_store(piece->codes + i, level + level + (vi)((vu)x >> 31), LANES);
+    vi_store(piece->codes + i, signed_code(level, x), LANES);
     widen(seen, level, lanes);
 }
 
@@ -145,9 +149,9 @@ INLINE ectl_shape shape_between(int32_t lowest, int32_t top, bool has_zero) {
 }
 
 /* To one of the two nearest powers: without bias if `how->random`, and else to the nearer. */
-static ectl_shape round_to_powers(const ectl_rounding *how, ectl_rungs *table,
-                                  const ectl_piece *piece) {
-    _Alignas(64) uint32_t numbers[ECTL_TILE];
+ROUTINE ectl_shape round_to_powers(const ectl_rounding *how, ectl_rungs *table,
+                                   const ectl_piece *piece) {
+    SCRATCH(uint32_t, numbers, ECTL_TILE);
     if (how->random)
         draw(how->stream, piece->first / ECTL_DRAWN, ectl_ceil_div(piece->count, ECTL_DRAWN),
              numbers);
@@ -170,8 +174,8 @@ INLINE vi nearest_step(vf x, float steps_per_unit) {
 }
 
 /* To the nearest step. If there are too many, `codes` gets the rounded values themselves. */
-static ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *table,
-                                 const ectl_piece *given) {
+ROUTINE ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *table,
+                                  const ectl_piece *given) {
     (void)table;
     const ectl_piece piece = *given;
     const float step = (float)how->ladder.lowest;
@@ -191,12 +195,12 @@ static ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *table,
         vi coarse = level < 1 << ECTL_STEP_BITS;
         vi_store(piece.codes + i, (rounded & coarse) | ((vi)x & ~coarse), LANES);
     });
-    return (ectl_shape){.width = ECTL_RAW_WIDTH};
+    return (ectl_shape){ECTL_RAW_WIDTH, false, 0};
 }
 
 /* To one step, unless it is zero or subnormal. */
-static ectl_shape round_to_signs(const ectl_rounding *how, ectl_rungs *table,
-                                 const ectl_piece *given) {
+ROUTINE ectl_shape round_to_signs(const ectl_rounding *how, ectl_rungs *table,
+                                  const ectl_piece *given) {
     (void)how;
     (void)table;
     const ectl_piece piece = *given;

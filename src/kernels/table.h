@@ -2,8 +2,9 @@
 #include "kernels/dense.h"
 #include "kernels/indices.h"
 #include "kernels/norms.h"
-#include "kernels/rule.h"
+#include "kernels/rule_loops.h"
 #include "kernels/select.h"
+#include "kernels/subsets.h"
 #include "kernels/tiles.h"
 #include "kernels/values.h"
 

@@ -62,10 +62,11 @@ INLINE void unpack_columns(unsigned width, const uint8_t *source, int32_t *codes
                     : function(width, __VA_ARGS__))
 
 /* `codes` has room for a full tile, and is used up. */
-static void pack_tile(ectl_value_format format, ectl_shape shape, int32_t *codes, size_t count,
-                      uint8_t *target) {
+ROUTINE void pack_tile(ectl_value_format format, ectl_shape shape, int32_t *codes, size_t count,
+                       uint8_t *target) {
     if (shape.width % ECTL_RAW_WIDTH == 0) {
-        memcpy(target, codes, ectl_tile_size(count, shape.width));
+        EACH_VECTOR(shape.width ? count : 0,
+                    vi_store(target + 4 * i, vi_load(codes + i, lanes), lanes));
         return;
     }
     const int32_t bottom = ectl_bottom_of(format, shape);
@@ -77,17 +78,14 @@ static void pack_tile(ectl_value_format format, ectl_shape shape, int32_t *codes
     pack_planes(codes, count, shape.width, target);
 }
 
-static void unpack_tile(ectl_value_format format, ectl_shape shape, const uint8_t *source,
-                        size_t count, ectl_rungs *table, float *values) {
-    if (shape.width == 0) {
-        memset(values, 0, count * sizeof *values);
+ROUTINE void unpack_tile(ectl_value_format format, ectl_shape shape, const uint8_t *source,
+                         size_t count, ectl_rungs *table, float *values) {
+    if (shape.width % ECTL_RAW_WIDTH == 0) {
+        EACH_VECTOR(count, vi_store(values + i,
+                                    shape.width ? vi_load(source + 4 * i, lanes) : (vi){0}, lanes));
         return;
     }
-    if (shape.width == ECTL_RAW_WIDTH) {
-        memcpy(values, source, count * sizeof *values);
-        return;
-    }
-    _Alignas(64) int32_t codes[ECTL_TILE];
+    SCRATCH(int32_t, codes, ECTL_TILE);
     if (count == ECTL_TILE)
         BY_WIDTH(unpack_columns, shape.width, source, codes);
     else

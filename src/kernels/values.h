@@ -20,65 +20,64 @@ INLINE float fixed_mean(int32_t sum, size_t count, float top) {
 }
 
 /* One level at the mean; or two, at the means of the values on either side of it. */
-static level_fit fit_means(const float *magnitude, size_t count, float top, bool two,
-                           int32_t *level) {
-    int32_t sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        level[i] = (int32_t)(magnitude[i] / top * FIXED_ONE);
-        sum += level[i];
-    }
+ROUTINE level_fit fit_means(const float *values, size_t count, float top, bool two,
+                            int32_t *level) {
+    vi sums = {0};
+    EACH_VECTOR(count, {
+        vi fixed = __builtin_convertvector(
+            (vf)vf_keys(vf_load(values + i, lanes)) / top * (float)FIXED_ONE, vi);
+        vi_store(level + i, fixed, LANES);
+        sums += fixed;
+    });
+    const int32_t sum = (int32_t)vu_sum((vu)sums);
     const int32_t split = two ? sum / (int32_t)count : FIXED_ONE;
-    int32_t upper_sum = 0;
-    int32_t upper_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        int32_t upper = level[i] > split;
-        upper_sum += level[i] & -upper;
-        upper_count += upper;
-        level[i] = upper;
-    }
-    float base = fixed_mean(sum - upper_sum, count - (size_t)upper_count, top);
-    return (level_fit){base,
-                       upper_count ? fixed_mean(upper_sum, (size_t)upper_count, top) - base : 0};
+    vi upper_sums = {0};
+    vi upper_counts = {0};
+    EACH_VECTOR(count, {
+        vi fixed = vi_load(level + i, lanes);
+        vi upper = fixed > split;
+        upper_sums += fixed & upper;
+        upper_counts -= upper;
+        vi_store(level + i, upper & 1, LANES);
+    });
+    const int32_t upper_sum = (int32_t)vu_sum((vu)upper_sums);
+    const size_t upper_count = vu_sum((vu)upper_counts);
+    float base = fixed_mean(sum - upper_sum, count - upper_count, top);
+    return (level_fit){base, upper_count ? fixed_mean(upper_sum, upper_count, top) - base : 0};
 }
 
 /* Even steps from the smallest magnitude to the largest. */
-static level_fit fit_range(const float *magnitude, size_t count, float top, int32_t top_level,
-                           int32_t *level) {
-    ectl_key bottom = ECTL_KEY_MASK;
-    for (size_t i = 0; i < count; i++) {
-        ectl_key key = ectl_key_of(magnitude[i]);
-        bottom = key < bottom ? key : bottom;
-    }
+ROUTINE level_fit fit_range(const float *values, size_t count, float top, int32_t top_level,
+                            int32_t *level) {
+    const ectl_key bottom = least_reaching(values, count, INT32_MIN, 1);
     const float base = ectl_magnitude_of(bottom);
     const float range = top > base ? top - base : 1;
-    for (size_t i = 0; i < count; i++)
-        level[i] = (int32_t)((magnitude[i] - base) / range * (float)top_level + 0.5F);
+    EACH_VECTOR(count, {
+        vf magnitude = (vf)vi_max(vf_keys(vf_load(values + i, lanes)), vi_all(bottom));
+        vf steps = (magnitude - base) / range * (float)top_level + 0.5F;
+        vi_store(level + i, __builtin_convertvector(steps, vi), LANES);
+    });
     return (level_fit){base, (top - base) / (float)top_level};
 }
 
-static void pack_levels(ectl_value_format format, const ectl_batch *batch, uint8_t *target) {
+ROUTINE void pack_levels(ectl_value_format format, const ectl_batch *batch, uint8_t *target) {
     const size_t count = batch->count;
     const unsigned width = ectl_value_bits(format);
-    _Alignas(64) float magnitude[ECTL_BATCH];
-    _Alignas(64) int32_t code[ECTL_BATCH] = {0};
-    vi largest = {0};
-    EACH_VECTOR(count, {
-        vi keys = vf_keys(vf_load(batch->value + i, lanes));
-        vi_store(magnitude + i, keys, LANES);
-        largest = vi_max(largest, keys);
-    });
-    const float top = ectl_magnitude_of(vi_largest(largest));
-    level_fit fit = width <= 2 ? fit_means(magnitude, count, top, width == 2, code)
-                               : fit_range(magnitude, count, top, (1 << (width - 1)) - 1, code);
-    for (size_t i = 0; i < count; i++)
-        code[i] = code[i] << 1 | (batch->value[i] < 0);
+    SCRATCH(int32_t, code, ECTL_BATCH);
+    const float top = ectl_magnitude_of(peak(batch->value, ECTL_FP32, count));
+    level_fit fit = width <= 2 ? fit_means(batch->value, count, top, width == 2, code)
+                               : fit_range(batch->value, count, top, (1 << (width - 1)) - 1, code);
+    EACH_VECTOR(count,
+                vi_store(code + i,
+                         signed_code(vi_load(code + i, LANES), vf_load(batch->value + i, lanes)),
+                         LANES));
     memcpy(target, &fit, ectl_fit_size(format));
     pack_planes(code, count, width, target + ectl_fit_size(format));
 }
 
-static void unpack_levels(ectl_value_format format, const uint8_t *source, ectl_batch *batch) {
+ROUTINE void unpack_levels(ectl_value_format format, const uint8_t *source, ectl_batch *batch) {
     level_fit fit = {0, 0};
-    _Alignas(64) int32_t code[ECTL_BATCH];
+    SCRATCH(int32_t, code, ECTL_BATCH);
     memcpy(&fit, source, ectl_fit_size(format));
     unpack_planes(source + ectl_fit_size(format), batch->count, ectl_value_bits(format), code);
     EACH_VECTOR(batch->count, {
@@ -102,25 +101,25 @@ INLINE void unpack_floats(ectl_dtype dtype, const uint8_t *source, ectl_batch *b
     });
 }
 
-static void pack_powers(unsigned width, const ectl_rounding *how, ectl_rungs *table,
-                        const ectl_batch *batch, uint8_t *target) {
-    _Alignas(64) int32_t code[ECTL_BATCH] = {0};
-    round_to_powers(how, table,
-                    &(ectl_piece){batch->value, batch->count, batch->first, code, {batch, 0}});
+ROUTINE void pack_powers(unsigned width, const ectl_rounding *how, ectl_rungs *table,
+                         const ectl_batch *batch, uint8_t *target) {
+    SCRATCH(int32_t, code, ECTL_BATCH);
+    const ectl_piece piece = {batch->value, batch->count, batch->first, code, {batch, 0}};
+    round_to_powers(how, table, &piece);
     pack_planes(code, batch->count, width, target);
 }
 
-static void unpack_powers(unsigned width, const uint8_t *source, ectl_rungs *table,
-                          ectl_batch *batch) {
-    _Alignas(64) int32_t code[ECTL_BATCH];
+ROUTINE void unpack_powers(unsigned width, const uint8_t *source, ectl_rungs *table,
+                           ectl_batch *batch) {
+    SCRATCH(int32_t, code, ECTL_BATCH);
     unpack_planes(source, batch->count, width, code);
     values_of_powers((ectl_shape){width, true, (1 << width) / 2 - 1}, table, code, batch->count,
                      batch->value);
 }
 
 /* The values are finite and not zero. `target` is the payload's start. Only powers use `how`. */
-static void pack_values(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
-                        const ectl_batch *batch, uint8_t *target) {
+ROUTINE void pack_values(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
+                         const ectl_batch *batch, uint8_t *target) {
     target += ectl_values_after(payload, batch->first);
     if (payload->format == ECTL_VALUES_FP32)
         pack_floats(ECTL_FP32, batch, target);
@@ -132,7 +131,7 @@ static void pack_values(const ectl_payload *payload, const ectl_rounding *how, e
         pack_levels(payload->format, batch, target);
 }
 
-static void unpack_values(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch) {
+ROUTINE void unpack_values(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch) {
     const uint8_t *source = payload->data + ectl_values_after(payload, batch->first);
     if (payload->format == ECTL_VALUES_FP32)
         unpack_floats(ECTL_FP32, source, batch);

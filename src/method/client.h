@@ -1,6 +1,6 @@
 /*
- * The client's e and h lag by one message (kernels/rule.h says why): the true values have `sent`
- * taken in.
+ * The client's e and h lag by one message (kernels/rule_loops.h says why): the true values have
+ * `sent` taken in.
  */
 #ifndef ECTL_METHOD_CLIENT_H
 #define ECTL_METHOD_CLIENT_H

@@ -34,12 +34,6 @@ typedef struct {
     _Atomic unsigned alarms; /* the ECTL_..._TOO_LARGE flags */
 } ectl_step;
 
-/* For a compressor that can enlarge values, with a bound on what it sends. */
-static inline void ectl_step_check_output(ectl_step *step, double magnitude) {
-    if (!(magnitude <= (double)ectl_magnitude_of(ECTL_KEY_ENLARGED_LIMIT)))
-        step->alarms |= ECTL_VALUE_TOO_LARGE;
-}
-
 /* A compressor may preview any entries, then advances over each exactly once, then may replay. */
 typedef enum { ECTL_PREVIEW, ECTL_ADVANCE, ECTL_REPLAY } ectl_sweep_mode;
 

@@ -2,6 +2,10 @@
 #ifndef ECTL_SIMD_COMMON_H
 #define ECTL_SIMD_COMMON_H
 
+#ifndef LANES_ARE_THREADS
+#include "simd/registers.h"
+#endif
+
 INLINE vi vi_all(int32_t value) {
     return (vi){0} + value;
 }
@@ -30,33 +34,7 @@ INLINE vf vf_larger_magnitude(vf a, vf b) {
 INLINE vf vf_flush(vf x) {
     return (vf)((vi)x & (vf_keys(x) > ECTL_KEY_NEGLIGIBLE));
 }
-
-INLINE vi vi_load_part(const void *source, size_t size) {
-    vi x = {0};
-    memcpy(&x, source, size);
-    return x;
-}
-
-INLINE void vi_store_part(void *target, vi x, size_t size) {
-    memcpy(target, &x, size);
-}
 #endif
-
-/* Loads and stores take the number of lanes, so that a loop's body and its tail are one code. */
-INLINE vi vi_load(const void *source, size_t lanes) {
-    if (lanes < LANES)
-        return vi_load_part(source, 4 * lanes);
-    vi x;
-    memcpy(&x, source, sizeof x);
-    return x;
-}
-
-INLINE void vi_store(void *target, vi x, size_t lanes) {
-    if (lanes < LANES)
-        vi_store_part(target, x, 4 * lanes);
-    else
-        memcpy(target, &x, sizeof x);
-}
 
 INLINE vf vf_load(const void *source, size_t lanes) {
     return (vf)vi_load(source, lanes);
@@ -64,23 +42,6 @@ INLINE vf vf_load(const void *source, size_t lanes) {
 
 INLINE void vf_store(void *target, vf x, size_t lanes) {
     vi_store(target, (vi)x, lanes);
-}
-
-INLINE vi vi_load_narrow(const void *source, size_t lanes) {
-    if (lanes == LANES)
-        return vi_load_16(source);
-    vi packed = vi_load_part(source, 2 * lanes);
-    return vi_load_16(&packed);
-}
-
-INLINE void vi_store_narrow(void *target, vi x, size_t lanes) {
-    if (lanes == LANES) {
-        vi_store_16(target, x);
-        return;
-    }
-    vi packed = {0};
-    vi_store_16(&packed, x);
-    vi_store_part(target, packed, 2 * lanes);
 }
 
 /* Runs the statement for each vector of `count` items, with `i` and `lanes` defined. */
@@ -102,23 +63,7 @@ INLINE lanemask first_lanes(size_t lanes) {
     return (1U << lanes) - 1;
 }
 
-INLINE size_t lanes_in(lanemask mask) {
-    return (size_t)__builtin_popcount(mask);
-}
-
-INLINE uint32_t vu_sum(vu x) {
-    uint32_t sum = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        sum += x[lane];
-    return sum;
-}
-
 enum { PREFETCH_BYTES = 4096 };
-
-/* The address may lie beyond the array. */
-INLINE void prefetch(const void *array, size_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)array + offset)); /* NOLINT(*-no-int-to-ptr) */
-}
 
 INLINE vf vf_from_bf16(vi bits) {
     return (vf)((vu)bits << 16);

@@ -12,6 +12,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* For a kernel that a GPU runs too, and for its working arrays; half_warp.h has the rules. */
+#define ROUTINE static
+#define SCRATCH(type, name, count) _Alignas(64) type name[count]
+
 typedef float vf __attribute__((vector_size(4 * LANES)));
 typedef int32_t vi __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));

@@ -16,7 +16,7 @@ typedef struct {
     double base;
 } ectl_ladder;
 
-static inline float ectl_rung(ectl_ladder ladder, size_t level) {
+ECTL_INLINE float ectl_rung(ectl_ladder ladder, size_t level) {
     if (level == 0)
         return 0;
     return (float)(ladder.lowest * ectl_whole_power(ladder.base, (unsigned)level - 1));
@@ -29,13 +29,13 @@ typedef struct {
     float at[ECTL_MAX_LEVELS + 32]; /* a lookup may read 32 at once */
 } ectl_rungs;
 
-static inline void ectl_rungs_open(ectl_rungs *rungs, ectl_ladder ladder) {
+ECTL_INLINE void ectl_rungs_open(ectl_rungs *rungs, ectl_ladder ladder) {
     rungs->ladder = ladder;
     rungs->known = (ectl_range){0, 0};
 }
 
 /* Levels `bottom` to `top`. */
-static inline const float *ectl_rungs_from(ectl_rungs *rungs, size_t bottom, size_t top) {
+ECTL_INLINE const float *ectl_rungs_from(ectl_rungs *rungs, size_t bottom, size_t top) {
     ectl_range *known = &rungs->known;
     if (known->begin == known->end)
         *known = (ectl_range){bottom, bottom};

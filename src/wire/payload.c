@@ -10,35 +10,13 @@ ectl_payload ectl_dense_payload(uint64_t dim) {
         .encoding = ECTL_DENSE, .dim = dim, .count = dim, .width = 32, .size = dim * sizeof(float)};
 }
 
-static ectl_payload with_indices(ectl_payload payload) {
-    const uint64_t count = payload.count;
-    if (count == 0)
-        return payload;
-    /* One more low bit costs `count` bits and halves the zeros in the highs. */
-    uint64_t skipped = payload.dim - count;
-    while (payload.low_bits < ECTL_MAX_LOW_BITS && skipped >> (payload.low_bits + 1) >= count)
-        payload.low_bits++;
-    payload.lows_at = ectl_values_after(&payload, count);
-    payload.highs_at = payload.lows_at + ectl_ceil_div(count * payload.low_bits, 8);
-    payload.size = payload.highs_at + ectl_ceil_div(count + (skipped >> payload.low_bits), 8);
-    return payload;
-}
-
-ectl_payload ectl_sparse_payload(uint64_t dim, uint64_t count, ectl_value_format format) {
-    return with_indices((ectl_payload){.encoding = ECTL_SPARSE,
-                                       .format = format,
-                                       .dim = dim,
-                                       .count = count,
-                                       .width = ectl_value_bits(format)});
-}
-
 ectl_payload ectl_rounded_sparse_payload(uint64_t dim, uint64_t count, unsigned width) {
-    return with_indices((ectl_payload){.encoding = ECTL_SPARSE,
-                                       .format = ECTL_VALUES_POWERS,
-                                       .dim = dim,
-                                       .count = count,
-                                       .width = width,
-                                       .values_at = sizeof(ectl_ladder) + 1});
+    return ectl_with_indices((ectl_payload){.encoding = ECTL_SPARSE,
+                                            .format = ECTL_VALUES_POWERS,
+                                            .dim = dim,
+                                            .count = count,
+                                            .width = width,
+                                            .values_at = sizeof(ectl_ladder) + 1});
 }
 
 ectl_payload ectl_seeded_payload(uint64_t dim, uint64_t count) {

@@ -15,7 +15,7 @@ typedef enum {
     ECTL_ENCODINGS
 } ectl_encoding;
 
-static inline bool ectl_lists_entries(ectl_encoding encoding) {
+ECTL_INLINE bool ectl_lists_entries(ectl_encoding encoding) {
     return encoding == ECTL_SPARSE || encoding == ECTL_SEEDED;
 }
 
@@ -82,7 +82,7 @@ typedef struct {
     int32_t top;    /* the highest level; only powers send it */
 } ectl_shape;
 
-static inline int32_t ectl_bottom_of(ectl_value_format format, ectl_shape shape) {
+ECTL_INLINE int32_t ectl_bottom_of(ectl_value_format format, ectl_shape shape) {
     if (format == ECTL_VALUES_STEPS)
         return !shape.has_zero;
     int32_t bottom = shape.top + 1 - (1 << shape.width) / 2;
@@ -90,50 +90,92 @@ static inline int32_t ectl_bottom_of(ectl_value_format format, ectl_shape shape)
 }
 
 /* The bits of a sign and a level from 0 to `top`. */
-static inline unsigned ectl_code_width(uint32_t top) {
+ECTL_INLINE unsigned ectl_code_width(uint32_t top) {
     return 32 - (unsigned)__builtin_clz(top << 1 | 1);
 }
 
-static inline size_t ectl_tile_size(size_t count, unsigned width) {
+ECTL_INLINE size_t ectl_tile_size(size_t count, unsigned width) {
     return ectl_ceil_div(count * width, 8);
 }
 
 /* For the formats that need no ladder. */
-static inline unsigned ectl_value_bits(ectl_value_format format) {
-    static const unsigned bits[ECTL_VALUE_FORMATS] = {32, 16, 8, 4, 2, 1};
-    return bits[format];
+ECTL_INLINE unsigned ectl_value_bits(ectl_value_format format) {
+    return 32U >> format;
 }
 
 /* The base and step that precede a batch's values. */
-static inline size_t ectl_fit_size(ectl_value_format format) {
+ECTL_INLINE size_t ectl_fit_size(ectl_value_format format) {
     if (format < ECTL_VALUES_Q8 || format > ECTL_VALUES_SIGN)
         return 0;
     return format == ECTL_VALUES_SIGN ? sizeof(float) : 2 * sizeof(float);
 }
 
 /* Where the batch after the first `count` values starts, or where those end. */
-static inline size_t ectl_values_after(const ectl_payload *payload, size_t count) {
+ECTL_INLINE size_t ectl_values_after(const ectl_payload *payload, size_t count) {
     return payload->values_at + ectl_ceil_div(count, ECTL_BATCH) * ectl_fit_size(payload->format) +
            ectl_ceil_div(count * payload->width, 8);
 }
 
-static inline size_t ectl_leaf_count(const ectl_payload *payload) {
+ECTL_INLINE size_t ectl_leaf_count(const ectl_payload *payload) {
     return ectl_ceil_div(payload->dim, (size_t)1 << payload->low_bits);
 }
 
-static inline ectl_range ectl_leaf_range(const ectl_payload *payload, size_t leaf) {
+ECTL_INLINE ectl_range ectl_leaf_range(const ectl_payload *payload, size_t leaf) {
     return (ectl_range){leaf << payload->low_bits,
                         ectl_min((leaf + 1) << payload->low_bits, payload->dim)};
 }
 
+/* Completes a sparse payload whose values have been laid out. */
+ECTL_INLINE ectl_payload ectl_with_indices(ectl_payload payload) {
+    const uint64_t count = payload.count;
+    if (count == 0)
+        return payload;
+    /* One more low bit costs `count` bits and halves the zeros in the highs. */
+    uint64_t skipped = payload.dim - count;
+    while (payload.low_bits < ECTL_MAX_LOW_BITS && skipped >> (payload.low_bits + 1) >= count)
+        payload.low_bits++;
+    payload.lows_at = ectl_values_after(&payload, count);
+    payload.highs_at = payload.lows_at + ectl_ceil_div(count * payload.low_bits, 8);
+    payload.size = payload.highs_at + ectl_ceil_div(count + (skipped >> payload.low_bits), 8);
+    return payload;
+}
+
+/* The bit of the highs that is set for that entry of a sparse payload. */
+ECTL_INLINE uint32_t ectl_high_bit(unsigned low_bits, uint64_t entry, uint64_t index) {
+    return (uint32_t)(((index - entry) >> low_bits) + entry);
+}
+
+/* Only its low bits count. */
+ECTL_INLINE int32_t ectl_low_code(uint64_t entry, uint64_t index) {
+    return (int32_t)(uint32_t)(index - entry);
+}
+
+ECTL_INLINE uint64_t ectl_index_from(unsigned low_bits, uint64_t entry, uint32_t high_bit,
+                                     int32_t low_code) {
+    return ((high_bit - entry) << low_bits | (uint32_t)low_code) + entry;
+}
+
+/* Where the low bits of the batch that starts at this entry lie. */
+ECTL_INLINE size_t ectl_lows_from(const ectl_payload *payload, size_t entry) {
+    return payload->lows_at + entry / 8 * payload->low_bits;
+}
+
 /* These leave `data`, the ladder and the seed empty. A tiled one has the size of its widest. */
+ECTL_INLINE ectl_payload ectl_sparse_payload(uint64_t dim, uint64_t count,
+                                             ectl_value_format format) {
+    return ectl_with_indices((ectl_payload){.encoding = ECTL_SPARSE,
+                                            .format = format,
+                                            .dim = dim,
+                                            .count = count,
+                                            .width = ectl_value_bits(format)});
+}
+
 ectl_payload ectl_dense_payload(uint64_t dim);
-ectl_payload ectl_sparse_payload(uint64_t dim, uint64_t count, ectl_value_format format);
 ectl_payload ectl_rounded_sparse_payload(uint64_t dim, uint64_t count, unsigned width);
 ectl_payload ectl_seeded_payload(uint64_t dim, uint64_t count);
 ectl_payload ectl_tiled_payload(uint64_t dim, ectl_value_format format, unsigned width);
 
-static inline ectl_payload ectl_empty_payload(uint64_t dim) {
+ECTL_INLINE ectl_payload ectl_empty_payload(uint64_t dim) {
     return ectl_sparse_payload(dim, 0, ECTL_VALUES_FP32);
 }
 

@@ -49,8 +49,7 @@ void ectl_writer_open(ectl_writer *writer, ectl_draft *draft, unsigned number, e
 }
 
 static size_t high_word_of(const ectl_payload *payload, const ectl_batch *batch, size_t i) {
-    size_t entry = batch->first + i;
-    return (((batch->index[i] - entry) >> payload->low_bits) + entry) / 64;
+    return ectl_high_bit(payload->low_bits, batch->first + i, batch->index[i]) / 64;
 }
 
 static void pack_batch(ectl_writer *writer) {
@@ -58,9 +57,9 @@ static void pack_batch(ectl_writer *writer) {
     const ectl_payload *payload = &draft->payload;
     ectl_batch *batch = &writer->batch;
     draft->kernels->pack_values(payload, draft->rounding, &writer->rungs, batch, draft->target);
-    draft->kernels->pack_indices(
-        payload, batch, draft->target + payload->lows_at + batch->first / 8 * payload->low_bits,
-        draft->staged_highs + (size_t)SPACING * writer->number);
+    draft->kernels->pack_indices(payload, batch,
+                                 draft->target + ectl_lows_from(payload, batch->first),
+                                 draft->staged_highs + (size_t)SPACING * writer->number);
     if (draft->touched[writer->number].begin == SIZE_MAX)
         draft->touched[writer->number].begin = high_word_of(payload, batch, 0);
     if (batch->first + batch->count == writer->end)

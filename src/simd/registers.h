@@ -1,0 +1,64 @@
+/* What the CPUs share: a vector is a register, so one thread reaches all its lanes. */
+
+typedef uint16_t __attribute__((aligned(1), may_alias)) loose_u16;
+
+#ifndef HAS_MASK_REGISTERS
+INLINE vi vi_load_part(const void *source, size_t size) {
+    vi x = {0};
+    memcpy(&x, source, size);
+    return x;
+}
+
+INLINE void vi_store_part(void *target, vi x, size_t size) {
+    memcpy(target, &x, size);
+}
+#endif
+
+/* Loads and stores take the number of lanes, so that a loop's body and its tail are one code. */
+INLINE vi vi_load(const void *source, size_t lanes) {
+    if (lanes < LANES)
+        return vi_load_part(source, 4 * lanes);
+    vi x;
+    memcpy(&x, source, sizeof x);
+    return x;
+}
+
+INLINE void vi_store(void *target, vi x, size_t lanes) {
+    if (lanes < LANES)
+        vi_store_part(target, x, 4 * lanes);
+    else
+        memcpy(target, &x, sizeof x);
+}
+
+INLINE vi vi_load_narrow(const void *source, size_t lanes) {
+    if (lanes == LANES)
+        return vi_load_16(source);
+    vi packed = vi_load_part(source, 2 * lanes);
+    return vi_load_16(&packed);
+}
+
+INLINE void vi_store_narrow(void *target, vi x, size_t lanes) {
+    if (lanes == LANES) {
+        vi_store_16(target, x);
+        return;
+    }
+    vi packed = {0};
+    vi_store_16(&packed, x);
+    vi_store_part(target, packed, 2 * lanes);
+}
+
+INLINE uint32_t vu_sum(vu x) {
+    uint32_t sum = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        sum += x[lane];
+    return sum;
+}
+
+/* The address may lie beyond the array. */
+INLINE void prefetch(const void *array, size_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)array + offset)); /* NOLINT(*-no-int-to-ptr) */
+}
+
+INLINE size_t lanes_in(lanemask mask) {
+    return (size_t)__builtin_popcount(mask);
+}
