@@ -32,6 +32,7 @@ class Settings(c.Structure):
         ("seed", c.c_uint64),
         ("threads", c.c_uint),
         ("isa", c.c_char_p),
+        ("device", c.c_char_p),
         ("rollback", c.c_bool),
         ("keep_client_estimators", c.c_bool),
         ("error_outside", c.c_bool),
@@ -116,7 +117,7 @@ class Client:
 
     def read(self) -> tuple[Floats, Floats]:
         e, h = np.empty(self.dim, np.float32), np.empty(self.dim, np.float32)
-        library.ectl_client_read(self._handle, address(e), address(h))
+        library.ectl_client_read(self._handle, address(e), address(h), None)
         return e, h
 
     def export(self) -> bytes:

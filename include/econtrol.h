@@ -10,8 +10,10 @@
  * These hold for every function:
  *  - A call that fails leaves its handle as it was, and describes the cause in `error`, which may
  *    be NULL.
- *  - The same input gives the same bytes on every instruction set and with any number of threads.
- *  - The caller owns all buffers. Only the create, retune and import functions allocate.
+ *  - The same input gives the same bytes on every instruction set, on a GPU, and with any number of
+ *    threads. Messages and saved states are always in host memory.
+ *  - The caller owns all buffers. Only the create, retune and import functions allocate;
+ *    docs/gpu.md has the exceptions on a GPU.
  *  - A handle serves one call at a time. Different handles are independent.
  */
 #ifndef ECONTROL_H
@@ -35,11 +37,12 @@ typedef enum {
     ECTL_BAD_ARGUMENT,
     ECTL_NO_MEMORY,
     ECTL_BUFFER_TOO_SMALL,
-    ECTL_NOT_FINITE,   /* the gradient holds NaN or infinity */
-    ECTL_OVERFLOW,     /* a finite value is too large to carry on with in fp32 */
-    ECTL_MALFORMED,    /* a message or saved state is cut short or damaged */
-    ECTL_FOREIGN,      /* it is sound, but made for other settings or by a later version */
-    ECTL_OUT_OF_ORDER, /* a message is repeated, or one before it is missing */
+    ECTL_NOT_FINITE,    /* the gradient holds NaN or infinity */
+    ECTL_OVERFLOW,      /* a finite value is too large to carry on with in fp32 */
+    ECTL_MALFORMED,     /* a message or saved state is cut short or damaged */
+    ECTL_FOREIGN,       /* it is sound, but made for other settings or by a later version */
+    ECTL_OUT_OF_ORDER,  /* a message is repeated, or one before it is missing */
+    ECTL_DEVICE_FAILED, /* CUDA reported an error; the handle can only be destroyed */
 } ectl_status;
 
 typedef struct {
@@ -47,6 +50,7 @@ typedef struct {
 } ectl_error;
 
 #define ECTL_MAX_DIM (UINT64_C(1) << 40)
+#define ECTL_MAX_GPU_DIM (UINT64_C(1) << 32)
 #define ECTL_MAX_KEPT (UINT64_C(1) << 30) /* entries in one sparse message */
 #define ECTL_MAX_CLIENTS (UINT32_C(1) << 24)
 #define ECTL_MAX_THREADS 64
@@ -84,10 +88,11 @@ typedef struct {
     uint32_t repeats; /* neolithic: compressions in a message; 0: automatic */
 
     /* These are local. */
-    double eta;       /* 0..1; docs/methods.md says what it is to each method */
-    uint64_t seed;    /* of a random compressor; clients may share it */
-    unsigned threads; /* the most to use; 0: the CPUs at hand, up to 8. Small vectors use one. */
-    const char *isa;  /* a name from ectl_isa(); NULL: the fastest */
+    double eta;         /* 0..1; docs/methods.md says what it is to each method */
+    uint64_t seed;      /* of a random compressor; clients may share it */
+    unsigned threads;   /* the most to use; 0: the CPUs at hand, up to 8. Small vectors use one. */
+    const char *isa;    /* a name from ectl_isa(); NULL: the fastest */
+    const char *device; /* NULL or "cpu"; or "cuda:0", which then holds the state and all arrays */
     bool rollback; /* client: allow ectl_client_rollback(), for a second copy of e or the means */
     bool keep_client_estimators; /* server: keep each client's h, for one vector per client */
     bool error_outside; /* ec: the caller keeps e, encodes e + g, and subtracts the message from it
@@ -165,6 +170,12 @@ ectl_status ectl_client_create(const ectl_settings *settings, uint32_t id, ectl_
                                ectl_error *error);
 void ectl_client_destroy(ectl_client *client);
 
+/*
+ * On a GPU, later calls work on this cudaStream_t, after what is queued on the one before. It must
+ * last until it is replaced. The first is the default stream.
+ */
+void ectl_client_use_stream(ectl_client *client, void *stream);
+
 /* Room for the next message. A method whose h starts at the gradient sends the first one dense. */
 size_t ectl_client_message_bound(const ectl_client *client);
 
@@ -197,8 +208,11 @@ ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double
 /* Messages sent so far. */
 uint64_t ectl_client_round(const ectl_client *client);
 
-/* Copies out e and h, `dim` floats each. Either may be NULL; one that is not kept reads as 0. */
-void ectl_client_read(const ectl_client *client, float *e, float *h);
+/*
+ * Copies out e and h, `dim` floats each, to the host or the client's GPU. Either may be NULL; one
+ * that is not kept reads as 0.
+ */
+ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl_error *error);
 
 /* Import takes the state, seed included, of a client with the same settings and id. */
 size_t ectl_client_state_size(const ectl_client *client);
@@ -220,6 +234,9 @@ ectl_status ectl_server_create(const ectl_settings *settings, uint32_t clients,
                                ectl_server **server, ectl_error *error);
 void ectl_server_destroy(ectl_server *server);
 
+/* As for a client. On a GPU, the arrays are written when the stream gets there. */
+void ectl_server_use_stream(ectl_server *server, void *stream);
+
 /*
  * One round: the next message of each of one or more clients, in any order. If the method keeps h,
  * an absent client counts with its h; if not, the mean is over the clients present. One bad
@@ -235,6 +252,11 @@ ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, s
                               double factor, const ectl_output *arrays, size_t array_count,
                               ectl_error *error);
 
+/* ectl_message_add() for arrays on the server's device. It is no round, and changes no state. */
+ectl_status ectl_server_add_message(ectl_server *server, const void *message, size_t size,
+                                    double factor, const ectl_output *arrays, size_t array_count,
+                                    ectl_error *error);
+
 /*
  * One weight per client, 0 or more; only their ratios count, and they start equal. Once a method
  * that keeps h has had a message, this call and the next need `keep_client_estimators`.
@@ -247,7 +269,7 @@ ectl_status ectl_server_reset_client(ectl_server *server, uint32_t id, ectl_erro
 ectl_status ectl_server_rescale(ectl_server *server, double estimator_factor, ectl_error *error);
 
 /* Copies out the weighted mean of the clients' h: `dim` floats. */
-void ectl_server_read(const ectl_server *server, float *h);
+ectl_status ectl_server_read(const ectl_server *server, float *h, ectl_error *error);
 
 size_t ectl_server_state_size(const ectl_server *server);
 ectl_status ectl_server_export(const ectl_server *server, void *state, size_t capacity,

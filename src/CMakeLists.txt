@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c compress/*.c method/*.c theory/*.c wire/*.c)
-list(APPEND sources kernels/dispatch.c kernels/scalar.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c compress/*.c device/*.c method/*.c theory/*.c wire/*.c)
+list(APPEND sources cuda/absent.c kernels/dispatch.c kernels/scalar.c)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND sources kernels/avx2.c kernels/avx512.c)

@@ -27,7 +27,7 @@ static void take_turn(const training *run, turn now, const float *shared_x) {
     learner_step(&client->own, run->plan->options->optimizer, step_at(&run->plan->steps, now.round),
                  g);
     send(client, x, run->task->dim);
-    ectl_client_read(client->codec, NULL, known_of(&run->mixing, now.client));
+    ectl_client_read(client->codec, NULL, known_of(&run->mixing, now.client), NULL);
 }
 
 static bool has_sent(const participant *client, replica *own) {

@@ -140,3 +140,20 @@ ectl_range ectl_share(ectl_part part, size_t total, size_t unit) {
     return (ectl_range){ectl_min(units * part.index / part.count * unit, total),
                         ectl_min(units * (part.index + 1) / part.count * unit, total)};
 }
+
+typedef struct {
+    char *target;
+    const char *source;
+    size_t size;
+} copying;
+
+static void copy_share(void *context, ectl_part part) {
+    const copying *job = context;
+    const ectl_range bytes = ectl_share(part, job->size, 64);
+    memcpy(job->target + bytes.begin, job->source + bytes.begin, bytes.end - bytes.begin);
+}
+
+void ectl_team_copy(ectl_team *team, void *target, const void *source, size_t size) {
+    ectl_team_run(size >= ECTL_BYTES_WORTH_SHARING ? team : NULL, copy_share,
+                  &(copying){target, source, size});
+}

@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "econtrol.h"
 
+enum { ECTL_BYTES_WORTH_SHARING = 1 << 20 }; /* in a single pass */
+
 typedef struct ectl_team ectl_team;
 
 typedef struct {
@@ -22,6 +24,9 @@ unsigned ectl_team_size(const ectl_team *team);
 
 /* Runs `task` once per member, and returns when all have finished. */
 void ectl_team_run(ectl_team *team, ectl_task *task, void *context);
+
+/* memcpy, which a large size shares out. */
+void ectl_team_copy(ectl_team *team, void *target, const void *source, size_t size);
 
 /* This part's contiguous share of `total` items, cut at multiples of `unit`. */
 ectl_range ectl_share(ectl_part part, size_t total, size_t unit);

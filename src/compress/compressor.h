@@ -81,4 +81,9 @@ ectl_constants ectl_constants_of(const ectl_spec *spec, uint64_t dim);
 /* At most `length`. */
 uint64_t ectl_amount_of(ectl_amount amount, uint64_t length);
 
+/* How many to keep of a block of `length` entries, which is short if it is the last. */
+size_t ectl_keep_in_block(ectl_amount amount, size_t block, size_t length);
+
+size_t ectl_keep_in_all(const ectl_spec *spec, uint64_t dim);
+
 #endif

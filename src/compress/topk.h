@@ -28,11 +28,6 @@ ectl_cut ectl_select_in_whole(ectl_selector *selector, ectl_step *step);
 /* Floats of `scratch` that one thread needs to select in blocks: 0 if the stack will do. */
 size_t ectl_block_scratch(size_t span_length);
 
-/* How many to keep of a block of `length` entries, which is short if it is the last. */
-size_t ectl_keep_in_block(ectl_amount amount, size_t block, size_t length);
-
-size_t ectl_keep_in_all(const ectl_spec *spec, uint64_t dim);
-
 static const ectl_cut ECTL_KEEP_ALL = {ECTL_KEY_NEGLIGIBLE, 0};
 
 #endif

@@ -1,43 +1,138 @@
 /* One round of a client, and calling it off. */
 #include "base/status.h"
-#include "method/client.h"
+#include "method/round_plan.h"
 #include "method/screen.h"
 #include "wire/message.h"
 
-/* h = g is the rule itself, from h = 0, with no compression, eta = 0 and beta = 1. */
-static bool is_dense_start(const ectl_client *client) {
-    return client->round == 0 && client->setup.starts_at_gradient;
+/* Moves past a part, and leaves it to be taken in. Its payload follows in label_part(). */
+static void pass_part(ectl_client *client, const ectl_step *step, size_t part) {
+    if (part == 0)
+        ectl_swap_carried(client);
+    ectl_client_forget_sent(client);
+    const float beta = ectl_beta_of_round(client);
+    client->sent.e = step->new_e;
+    client->sent.h = part + 1 == ectl_part_count(client) && beta > 0 ? client->h : NULL;
+    client->sent.beta = beta;
 }
 
-/* Such a round is one of EF21, in which e stands still. */
-static bool only_h_learns(const ectl_client *client) {
-    return is_dense_start(client) || client->round < client->setup.warmup;
+/* Returns the size of the part at `target`. */
+static size_t label_part(ectl_client *client, size_t part, ectl_outcome outcome, uint8_t *target) {
+    ectl_payload payload = outcome.payload;
+    client->near_overflow |= outcome.alarms & (ECTL_STATE_TOO_LARGE | ECTL_VALUE_TOO_LARGE);
+    if (outcome.alarms & ECTL_VALUE_TOO_LARGE)
+        payload = ectl_empty_payload(client->setup.dim);
+    ectl_label_write(&payload, !ectl_is_for_h_alone(client, part), target);
+    payload.data = target + ECTL_LABEL_SIZE;
+    if (client->sent.e || client->sent.h)
+        client->sent.payload = payload;
+    return ECTL_LABEL_SIZE + payload.size;
 }
 
-static bool writes_carried(const ectl_client *client) {
-    return client->setup.preset->filters > 0 || (client->setup.keeps_e && !only_h_learns(client));
+static ectl_message header_of(const ectl_client *client) {
+    const ectl_range slice = ectl_resync_slice(&client->setup, client->round);
+    return (ectl_message){
+        .settings_hash = client->setup.hash,
+        .client = client->id,
+        .round = client->round,
+        .dim = client->setup.dim,
+        .beta = ectl_beta_of_round(client),
+        .part_count = ectl_part_count(client),
+        .slice = client->h ? client->h + slice.begin : NULL,
+        .slice_length = slice.end - slice.begin,
+    };
 }
 
-static size_t part_count(const ectl_client *client) {
-    return is_dense_start(client) ? 1 : client->setup.parts;
+static ectl_status explain_refusal(const ectl_client *client, const ectl_input *gradient,
+                                   size_t array_count, unsigned alarms, ectl_error *error) {
+    if (alarms & ECTL_GRADIENT_TOO_LARGE)
+        return ectl_explain_unfit(&client->setup, gradient, array_count, error);
+    return ECTL_FAIL(error, ECTL_OVERFLOW, "%s would enlarge an entry past 2^121",
+                     client->codec.tuning.spec.text);
 }
 
-size_t ectl_client_message_bound(const ectl_client *client) {
-    size_t payload = is_dense_start(client) ? ectl_dense_payload(client->setup.dim).size
-                                            : client->codec.payload_bound;
-    ectl_range slice = ectl_resync_slice(&client->setup, client->round);
-    return ectl_message_size(part_count(client), payload, slice.end - slice.begin);
+static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradient,
+                                  size_t array_count, uint8_t *bytes, size_t *size,
+                                  ectl_error *error) {
+    if (ectl_must_screen(client) && !ectl_is_fit(&client->setup, gradient, array_count))
+        return explain_refusal(client, gradient, array_count, ECTL_GRADIENT_TOO_LARGE, error);
+    const ectl_codec *codec = &client->codec;
+    const bool dense_start = ectl_is_dense_start(client);
+    const ectl_family *family = dense_start ? &ectl_none : codec->tuning.spec.family;
+    size_t end = ECTL_HEADER_SIZE;
+    for (size_t part = 0; part < ectl_part_count(client); part++) {
+        ectl_step step;
+        ectl_begin_step(client, gradient, part, &step);
+        const ectl_payload payload = family->encode(&codec->tuning.spec, codec->workspace, &step,
+                                                    bytes + end + ECTL_LABEL_SIZE);
+        if (ectl_refuses(step.alarms, step.screened)) {
+            ectl_client_forget_sent(client);
+            return explain_refusal(client, gradient, array_count, step.alarms, error);
+        }
+        pass_part(client, &step, part);
+        end += label_part(client, part, (ectl_outcome){payload, step.alarms}, bytes + end);
+    }
+    const ectl_message header = header_of(client);
+    uint8_t *copy = dense_start ? NULL : codec->message_copy;
+    *size = ectl_message_seal(&header, end, client->setup.machine, bytes, copy);
+    if (copy)
+        client->sent.payload.data = copy + end - client->sent.payload.size;
+    else
+        ectl_client_settle(client); /* at once, since a copy would take a whole vector */
+    return ECTL_OK;
 }
 
-/* A pass cannot be undone if it overwrites state, or the means to call off the last round. */
-static bool must_screen(const ectl_client *client) {
-    return (writes_carried(client) && !client->carried_before) || client->can_roll_back ||
-           client->setup.preset->filters > 0; /* a filter would hide how large g is */
+/* The client moves on as if all went well. A GPU that refuses the first part skips the rest. */
+static const ectl_outcome *run_on_gpu(ectl_client *client, const ectl_input *gradient,
+                                      const ectl_message *header, void *dense_start) {
+    for (size_t part = 0; part < header->part_count; part++) {
+        ectl_step step;
+        ectl_begin_step(client, gradient, part, &step);
+        const size_t slice_length = part + 1 == header->part_count ? header->slice_length : 0;
+        ectl_cuda()->encode(client->codec.encoder, &step,
+                            (ectl_delivery){part, header->slice, slice_length, dense_start});
+        pass_part(client, &step, part);
+    }
+    return ectl_cuda()->finish_round(client->codec.encoder);
 }
 
-static ectl_status check_call(const ectl_client *client, const ectl_input *gradient,
-                              size_t array_count, const void *message, size_t capacity,
-                              ectl_error *error) {
+static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient,
+                                 size_t array_count, uint8_t *bytes, size_t *size,
+                                 ectl_error *error) {
+    ECTL_TRY(ectl_cuda()->begin_round(client->codec.encoder, gradient, array_count, error));
+    const ectl_client before = *client;
+    const bool screened = ectl_must_screen(client);
+    const bool dense_start = ectl_is_dense_start(client);
+    ectl_message header = header_of(client);
+    const ectl_outcome *outcomes = run_on_gpu(
+        client, gradient, &header, dense_start ? bytes + ECTL_HEADER_SIZE + ECTL_LABEL_SIZE : NULL);
+    ECTL_TRY(ectl_device_status(&client->setup, error));
+    if (ectl_refuses(outcomes[0].alarms, screened)) {
+        *client = before;
+        if (!screened)
+            ectl_client_forget_sent(client);
+        return explain_refusal(client, gradient, array_count, outcomes[0].alarms, error);
+    }
+
+    uint8_t *draft = dense_start ? bytes : client->codec.outbox;
+    size_t end = ECTL_HEADER_SIZE;
+    for (size_t part = 0; part < header.part_count; part++) {
+        ectl_payload_write_preamble(&outcomes[part].payload, draft + end + ECTL_LABEL_SIZE);
+        end += label_part(client, part, outcomes[part], draft + end);
+    }
+    if (dense_start) {
+        memset(draft + end, 0, header.slice_length * sizeof(float));
+        ectl_client_forget_sent(client);
+    } else if (!client->allows_rollback) {
+        ectl_client_settle(client); /* the GPU does that while we seal */
+    }
+    header.slice = NULL;
+    *size =
+        ectl_message_seal(&header, end, client->setup.machine, draft, dense_start ? NULL : bytes);
+    return ectl_device_status(&client->setup, error);
+}
+
+ectl_status ectl_client_encode(ectl_client *client, const ectl_input *gradient, size_t array_count,
+                               void *message, size_t capacity, size_t *size, ectl_error *error) {
     ECTL_TRY(ectl_layout_check_inputs(&client->setup.layout, gradient, array_count, error));
     ECTL_TRY(ectl_envelope_check_room(&ectl_message_envelope, message, capacity,
                                       ectl_client_message_bound(client), error));
@@ -45,131 +140,10 @@ static ectl_status check_call(const ectl_client *client, const ectl_input *gradi
         return ECTL_FAIL(error, ECTL_OVERFLOW,
                          "the client's state or its messages have grown past 1e36, so the method "
                          "has diverged; lower eta or the step size");
-    return must_screen(client) ? ectl_screen_gradient(&client->setup, gradient, array_count, error)
-                               : ECTL_OK;
-}
-
-static void swap_carried(ectl_client *client) {
-    if (!client->carried_before || !writes_carried(client))
-        return;
-    float *carried = client->carried;
-    client->carried = client->carried_before;
-    client->carried_before = carried;
-}
-
-/* Each part of each round of each client has random numbers of its own. */
-static uint64_t seed_of_part(const ectl_client *client, size_t part) {
-    if (!client->codec.tuning.spec.family->random)
-        return 0;
-    uint32_t numbers[ECTL_DRAWN];
-    client->setup.machine.kernels->draw((ectl_stream){client->seed, client->round},
-                                        (uint64_t)client->id << 8 | part, 1, numbers);
-    return ectl_wide_number(numbers, 0);
-}
-
-static bool is_for_h_alone(const ectl_client *client, size_t part) {
-    return part > 0 && client->setup.preset->parts == ECTL_PART_FOR_H;
-}
-
-static void begin_step(const ectl_client *client, const ectl_input *gradient, size_t part,
-                       ectl_step *step) {
-    const ectl_setup *setup = &client->setup;
-    const ectl_tuning *tuning = &client->codec.tuning;
-    float *written = part == 0 && client->carried_before ? client->carried_before : client->carried;
-    const bool with_e = setup->keeps_e && !only_h_learns(client) && !is_for_h_alone(client, part);
-    *step = (ectl_step){
-        .machine = setup->machine,
-        .dim = setup->dim,
-        .gradient = gradient,
-        .screened = part > 0 || must_screen(client),
-        .without_gradient = part > 0 && with_e,
-        .filters = setup->preset->filters,
-        .means = client->carried,
-        .new_means = written,
-        .eta = client->round == 0 && setup->preset->filters > 0 ? 1 : tuning->eta,
-        .sent = client->sent,
-        .e = with_e ? client->carried : NULL,
-        .new_e = with_e ? written : NULL,
-        .h = client->h,
-        .scale = tuning->scale,
-        .seed = seed_of_part(client, part),
-    };
-}
-
-static float beta_of_round(const ectl_client *client) {
-    return only_h_learns(client) ? 1 : client->codec.tuning.beta;
-}
-
-/* Labels the part at `target`, and leaves it to be taken in. Returns its size. */
-static size_t commit_part(ectl_client *client, const ectl_step *step, size_t part,
-                          ectl_payload payload, uint8_t *target) {
-    if (part == 0)
-        swap_carried(client);
-    client->near_overflow |= step->alarms & (ECTL_STATE_TOO_LARGE | ECTL_VALUE_TOO_LARGE);
-    if (step->alarms & ECTL_VALUE_TOO_LARGE)
-        payload = ectl_empty_payload(step->dim);
-    ectl_label_write(&payload, !is_for_h_alone(client, part), target);
-    payload.data = target + ECTL_LABEL_SIZE;
-    const bool for_h = part + 1 == part_count(client) && beta_of_round(client) > 0;
-    if (step->e || for_h)
-        client->sent =
-            (ectl_pending){payload, step->new_e, for_h ? client->h : NULL, beta_of_round(client)};
-    return ECTL_LABEL_SIZE + payload.size;
-}
-
-static size_t commit(ectl_client *client, uint8_t *bytes, size_t parts_end) {
-    ectl_range slice = ectl_resync_slice(&client->setup, client->round);
-    const ectl_message message = {
-        .settings_hash = client->setup.hash,
-        .client = client->id,
-        .round = client->round,
-        .dim = client->setup.dim,
-        .beta = beta_of_round(client),
-        .part_count = part_count(client),
-        .slice = client->h ? client->h + slice.begin : NULL,
-        .slice_length = slice.end - slice.begin,
-    };
-    uint8_t *copy = is_dense_start(client) ? NULL : client->codec.message_copy;
-    size_t size = ectl_message_seal(&message, parts_end, client->setup.machine, bytes, copy);
-    if (copy)
-        client->sent.payload.data = copy + parts_end - client->sent.payload.size;
-    else
-        ectl_client_settle(client); /* at once, since a copy would take a whole vector */
+    ECTL_TRY((client->setup.machine.gpu ? encode_on_gpu : encode_on_host)(
+        client, gradient, array_count, message, size, error));
     client->round++;
     client->can_roll_back = client->allows_rollback;
-    return size;
-}
-
-/* For a first pass that was not screened, and so has changed nothing. */
-static ectl_status check_alarms(const ectl_client *client, const ectl_step *step,
-                                size_t array_count, ectl_error *error) {
-    if (step->alarms & ECTL_GRADIENT_TOO_LARGE) {
-        ECTL_TRY(ectl_screen_gradient(&client->setup, step->gradient, array_count, error));
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the gradient changed while it was being read");
-    }
-    if (step->alarms & ECTL_VALUE_TOO_LARGE && !step->screened)
-        return ECTL_FAIL(error, ECTL_OVERFLOW, "%s would enlarge an entry past 2^121",
-                         client->codec.tuning.spec.text);
-    return ECTL_OK;
-}
-
-ectl_status ectl_client_encode(ectl_client *client, const ectl_input *gradient, size_t array_count,
-                               void *message, size_t capacity, size_t *size, ectl_error *error) {
-    ECTL_TRY(check_call(client, gradient, array_count, message, capacity, error));
-    const ectl_codec *codec = &client->codec;
-    const ectl_family *family = is_dense_start(client) ? &ectl_none : codec->tuning.spec.family;
-    size_t end = ECTL_HEADER_SIZE;
-    for (size_t part = 0; part < part_count(client); part++) {
-        uint8_t *target = (uint8_t *)message + end;
-        ectl_step step;
-        begin_step(client, gradient, part, &step);
-        ectl_payload payload =
-            family->encode(&codec->tuning.spec, codec->workspace, &step, target + ECTL_LABEL_SIZE);
-        ectl_client_forget_sent(client);
-        ECTL_TRY(check_alarms(client, &step, array_count, error));
-        end += commit_part(client, &step, part, payload, target);
-    }
-    *size = commit(client, message, end);
     return ECTL_OK;
 }
 
@@ -186,10 +160,10 @@ ectl_status ectl_client_rollback(ectl_client *client, ectl_error *error) {
                          "there is no round to call off: only the last can be, only once, and not "
                          "after it was confirmed");
     client->round--;
-    swap_carried(client);
+    ectl_swap_carried(client);
     ectl_client_forget_sent(client);
-    if (is_dense_start(client))
-        memset(client->h, 0, client->setup.dim * sizeof(float));
+    if (ectl_is_dense_start(client))
+        ectl_clear(&client->setup, client->h, client->setup.dim);
     client->near_overflow = false;
-    return ECTL_OK;
+    return ectl_device_status(&client->setup, error);
 }

@@ -52,10 +52,10 @@ ectl_status ectl_client_export(const ectl_client *client, void *state, size_t ca
     memcpy(state, &fields, sizeof fields);
     uint8_t *carried = (uint8_t *)state + sizeof fields;
     if (client->setup.preset->filters > 0)
-        memcpy(carried, client->carried, carried_size(client));
+        ectl_copy(&client->setup, carried, client->carried, carried_size(client) / sizeof(float));
     ectl_client_write_state(client, carried, carried + carried_size(client));
     ectl_envelope_seal(&envelope, client->setup.machine, state, size, NULL);
-    return ECTL_OK;
+    return ectl_device_status(&client->setup, error);
 }
 
 static ectl_status check_owner(const ectl_client *client, const header *fields, ectl_error *error) {
@@ -94,12 +94,10 @@ ectl_status ectl_client_import(ectl_client *client, const void *state, size_t si
     ECTL_TRY(ectl_client_apply_tuning(client, &tuning, error));
 
     ectl_client_forget_sent(client);
-    if (client->carried)
-        memcpy(client->carried, carried, carried_size(client));
-    if (client->h)
-        memcpy(client->h, carried + carried_size(client), h_size(client));
+    ectl_copy(setup, client->carried, carried, carried_size(client) / sizeof(float));
+    ectl_copy(setup, client->h, carried + carried_size(client), h_size(client) / sizeof(float));
     client->seed = fields.seed;
     client->round = fields.round;
     client->near_overflow = fields.near_overflow;
-    return ECTL_OK;
+    return ectl_device_status(setup, error);
 }

@@ -1,10 +1,8 @@
-/* A message's vector, without a server. */
+/* A message's vector, outside any round. */
 #include <inttypes.h>
 
 #include "base/status.h"
-#include "method/layout.h"
-#include "wire/message.h"
-#include "wire/reader.h"
+#include "method/server.h"
 
 static ectl_status open_checked(ectl_bytes bytes, ectl_term *parts, ectl_message *opened,
                                 ectl_error *error) {
@@ -33,35 +31,39 @@ ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin
     return ECTL_OK;
 }
 
-static void add_to_array(ectl_reader *reader, float factor, ectl_output array, uint64_t begin) {
-    if (ectl_is_plain_floats(array)) {
-        ectl_reader_add(reader, (ectl_range){begin, begin + array.length}, factor, array.data);
-        return;
-    }
-    _Alignas(64) float values[ECTL_TILE];
-    for (uint64_t at = 0; at < array.length; at += ECTL_TILE) {
-        const size_t count = ectl_min(ECTL_TILE, array.length - at);
-        ectl_reader_write(reader, (ectl_range){begin + at, begin + at + count}, values);
-        reader->kernels->add_to_output((char *)array.data + at * ectl_dtype_size(array.dtype),
-                                       array.dtype, values, factor, count);
-    }
+static ectl_status add_message(ectl_machine machine, ectl_bytes message, double factor,
+                               const ectl_output *arrays, size_t array_count, ectl_error *error) {
+    ectl_message opened;
+    ectl_term parts[ECTL_MAX_REPEATS];
+    ECTL_TRY(ectl_check_multiple(factor, error));
+    ECTL_TRY(open_checked(message, parts, &opened, error));
+    ECTL_TRY(
+        ectl_layout_check_outputs(&(ectl_layout){.dim = opened.dim}, arrays, array_count, error));
+    ECTL_TRY(machine.backend->prepare(&machine, &opened, 1, arrays, array_count, error));
+    machine.team = NULL; /* there is one reader */
+    ectl_reader reader;
+    for (size_t part = 0; part < opened.part_count && parts[part].steers; part++)
+        machine.backend->sum(&machine,
+                             &(ectl_sum){.dim = opened.dim,
+                                         .addends = &(ectl_addend){&parts[part].payload, 1},
+                                         .addend_count = 1,
+                                         .factor = &(float){(float)factor},
+                                         .arrays = arrays,
+                                         .array_count = array_count,
+                                         .readers = &reader});
+    return machine.backend->status(&machine, error);
 }
 
 ectl_status ectl_message_add(const void *message, size_t size, double factor,
                              const ectl_output *arrays, size_t array_count, ectl_error *error) {
-    ectl_message opened;
-    ectl_term parts[ECTL_MAX_REPEATS];
-    ECTL_TRY(ectl_check_multiple(factor, error));
-    ECTL_TRY(open_checked((ectl_bytes){message, size}, parts, &opened, error));
-    ECTL_TRY(
-        ectl_layout_check_outputs(&(ectl_layout){.dim = opened.dim}, arrays, array_count, error));
-    for (size_t part = 0; part < opened.part_count && parts[part].steers; part++) {
-        ectl_reader reader;
-        ectl_reader_open(&reader, ectl_kernels_named(NULL), &parts[part].payload);
-        uint64_t begin = 0;
-        for (size_t i = 0; i < array_count; begin += arrays[i++].length)
-            if (arrays[i].length > 0)
-                add_to_array(&reader, (float)factor, arrays[i], begin);
-    }
-    return ECTL_OK;
+    const ectl_machine host = {.kernels = ectl_kernels_named(NULL), .backend = &ectl_host};
+    return add_message(host, (ectl_bytes){message, size}, factor, arrays, array_count, error);
+}
+
+ectl_status ectl_server_add_message(ectl_server *server, const void *message, size_t size,
+                                    double factor, const ectl_output *arrays, size_t array_count,
+                                    ectl_error *error) {
+    ECTL_TRY(ectl_layout_check_outputs(&server->setup.layout, arrays, array_count, error));
+    return add_message(server->setup.machine, (ectl_bytes){message, size}, factor, arrays,
+                       array_count, error);
 }

@@ -33,10 +33,6 @@ ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_outp
 /* Appends "array 'name'" or "array 3" to the error. */
 void ectl_layout_name(const ectl_layout *layout, size_t array, ectl_error *error);
 
-static inline bool ectl_is_plain_floats(ectl_output array) {
-    return array.dtype == ECTL_FP32 && (uintptr_t)array.data % sizeof(float) == 0;
-}
-
 /* Of what is added to the caller's arrays. */
 ectl_status ectl_check_multiple(double factor, ectl_error *error);
 

@@ -30,8 +30,11 @@ static void add_wanted_slices(ectl_server *server, float *mean) {
         if (!slice_is_wanted(server, message))
             continue;
         float *target = mean + ectl_resync_slice(&server->setup, message->round).begin;
-        server->setup.machine.kernels->add_scaled(target, message->slice, (float)account->weight,
-                                                  message->slice_length);
+        const ectl_machine *machine = &server->setup.machine;
+        ectl_payload slice = ectl_dense_payload(message->slice_length);
+        slice.data = message->slice;
+        machine->backend->add_payload(machine, &slice, (ectl_range){0, slice.dim},
+                                      (float)account->weight, target);
         account->slices++;
     }
 }
@@ -51,9 +54,9 @@ static void move_finished_slices(ectl_server *server) {
         server->accounts[i].slices = ectl_max(server->accounts[i].slices, finished);
     for (; server->slices_done < finished; server->slices_done++) {
         ectl_range slice = ectl_resync_slice(&server->setup, server->slices_done);
-        size_t size = (slice.end - slice.begin) * sizeof(float);
-        memcpy(server->h + slice.begin, server->rebuilt + slice.begin, size);
-        memset(server->rebuilt + slice.begin, 0, size);
+        ectl_copy(&server->setup, server->h + slice.begin, server->rebuilt + slice.begin,
+                  slice.end - slice.begin);
+        ectl_clear(&server->setup, server->rebuilt + slice.begin, slice.end - slice.begin);
     }
 }
 
@@ -73,12 +76,13 @@ static void follow_message(ectl_server *server, const ectl_message *message) {
 
 void ectl_resync_from_copies(ectl_server *server, ectl_range range) {
     const size_t count = range.end - range.begin;
-    memset(server->h + range.begin, 0, count * sizeof(float));
+    const ectl_machine *machine = &server->setup.machine;
+    ectl_clear(&server->setup, server->h + range.begin, count);
     for (uint32_t i = 0; i < server->clients; i++)
         if (server->accounts[i].round > 0)
-            server->setup.machine.kernels->add_scaled(server->h + range.begin,
-                                                      ectl_client_h(server, i) + range.begin,
-                                                      (float)server->accounts[i].weight, count);
+            machine->backend->add_vector(machine, ectl_client_h(server, i) + range.begin, count,
+                                         (float)server->accounts[i].weight,
+                                         server->h + range.begin);
 }
 
 /* With a copy of each client's h, nobody need be waited for. */
@@ -86,8 +90,8 @@ static void resync_with_copies(ectl_server *server) {
     for (size_t i = 0; i < server->message_count; i++) {
         const ectl_message *message = &server->messages[i];
         uint64_t begin = ectl_resync_slice(&server->setup, message->round).begin;
-        memcpy(ectl_client_h(server, message->client) + begin, message->slice,
-               message->slice_length * sizeof(float));
+        ectl_copy(&server->setup, ectl_client_h(server, message->client) + begin, message->slice,
+                  message->slice_length);
     }
     ectl_resync_from_copies(server, ectl_resync_slice(&server->setup, server->slices_done++));
     for (uint32_t i = 0; i < server->clients; i++)
@@ -102,7 +106,7 @@ void ectl_resync_round(ectl_server *server) {
     /* Clients in step never touch `rebuilt`, whose pages then take no memory. */
     if (all_send_the_next_slice(server)) {
         ectl_range slice = ectl_resync_slice(&server->setup, server->slices_done);
-        memset(server->h + slice.begin, 0, (slice.end - slice.begin) * sizeof(float));
+        ectl_clear(&server->setup, server->h + slice.begin, slice.end - slice.begin);
         add_wanted_slices(server, server->h);
         server->slices_done++;
         return;

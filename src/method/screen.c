@@ -14,7 +14,7 @@ typedef struct {
 static ectl_key peak_in(const ectl_setup *setup, const ectl_input *array, size_t begin,
                         size_t end) {
     const char *data = (const char *)array->data + begin * ectl_dtype_size(array->dtype);
-    return setup->machine.kernels->peak(data, array->dtype, end - begin);
+    return setup->machine.backend->peak(&setup->machine, data, array->dtype, end - begin);
 }
 
 /* Goes backwards, so that the pass that follows finds its beginning still in cache. */
@@ -37,14 +37,25 @@ static void screen_share(void *context, ectl_part part) {
     }
 }
 
+bool ectl_is_fit(const ectl_setup *setup, const ectl_input *gradient, size_t array_count) {
+    screening job = {setup, gradient, array_count, false};
+    ectl_team_run(setup->machine.team, screen_share, &job);
+    return !job.unfit;
+}
+
+static bool holds_unfit(const ectl_setup *setup, const ectl_input *array, size_t begin,
+                        size_t end) {
+    return begin < end && peak_in(setup, array, begin, end) >= ECTL_KEY_GRADIENT_LIMIT;
+}
+
 static size_t first_unfit(const ectl_setup *setup, const ectl_input *array) {
-    size_t at = 0;
-    for (size_t stride = CHUNK; stride > 0; stride /= 256)
-        while (at < array->length &&
-               peak_in(setup, array, at, ectl_min(at + stride, array->length)) <
-                   ECTL_KEY_GRADIENT_LIMIT)
-            at += stride;
-    return at;
+    ectl_range range = {0, array->length};
+    while (range.end - range.begin > 1) {
+        const size_t middle = (range.begin + range.end) / 2;
+        range = holds_unfit(setup, array, range.begin, middle) ? (ectl_range){range.begin, middle}
+                                                               : (ectl_range){middle, range.end};
+    }
+    return range.begin;
 }
 
 static ectl_status report(const ectl_setup *setup, const ectl_input *array, size_t number,
@@ -60,14 +71,11 @@ static ectl_status report(const ectl_setup *setup, const ectl_input *array, size
     return key >= ECTL_KEY_INFINITY ? ECTL_NOT_FINITE : ECTL_OVERFLOW;
 }
 
-ectl_status ectl_screen_gradient(const ectl_setup *setup, const ectl_input *gradient,
-                                 size_t array_count, ectl_error *error) {
-    screening job = {setup, gradient, array_count, false};
-    ectl_team_run(setup->machine.team, screen_share, &job);
-    for (size_t i = 0; job.unfit && i < array_count; i++) {
-        size_t entry = gradient[i].frozen ? SIZE_MAX : first_unfit(setup, &gradient[i]);
-        if (entry < gradient[i].length)
-            return report(setup, &gradient[i], i, entry, error);
-    }
-    return ECTL_OK;
+ectl_status ectl_explain_unfit(const ectl_setup *setup, const ectl_input *gradient,
+                               size_t array_count, ectl_error *error) {
+    for (size_t i = 0; i < array_count; i++)
+        if (!gradient[i].frozen && holds_unfit(setup, &gradient[i], 0, gradient[i].length))
+            return report(setup, &gradient[i], i, first_unfit(setup, &gradient[i]), error);
+    ECTL_TRY(ectl_device_status(setup, error));
+    return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the gradient changed while it was being read");
 }

@@ -4,8 +4,11 @@
 
 #include "method/setup.h"
 
-/* Reads the gradient once. If an entry is unfit, the error names the first. */
-ectl_status ectl_screen_gradient(const ectl_setup *setup, const ectl_input *gradient,
-                                 size_t array_count, ectl_error *error);
+/* Reads a gradient on the host once. */
+bool ectl_is_fit(const ectl_setup *setup, const ectl_input *gradient, size_t array_count);
+
+/* Names the first unfit entry of a gradient on any device. */
+ectl_status ectl_explain_unfit(const ectl_setup *setup, const ectl_input *gradient,
+                               size_t array_count, ectl_error *error);
 
 #endif

@@ -11,23 +11,19 @@
 static ectl_status initialise(ectl_server *server, const ectl_settings *settings,
                               ectl_error *error) {
     const ectl_setup *setup = &server->setup;
-    ECTL_TRY(ectl_setup_create(&server->setup, settings, error));
+    ECTL_TRY(ectl_setup_create(&server->setup, settings, server->clients, error));
     size_t clients = server->clients;
     server->accounts = ectl_allocate(clients, sizeof *server->accounts);
     server->messages = ectl_allocate(clients, sizeof *server->messages);
     server->parts = ectl_allocate(clients * setup->parts, sizeof *server->parts);
     server->readers = ectl_allocate(clients * setup->parts * ectl_team_size(setup->machine.team),
                                     sizeof *server->readers);
-    bool allocated = server->accounts && server->messages && server->parts && server->readers;
-    if (setup->keeps_h) {
-        server->h = ectl_allocate(setup->dim, sizeof(float));
-        if (settings->keep_client_estimators)
-            server->client_h = ectl_allocate(clients, setup->dim * sizeof(float));
-        else
-            server->rebuilt = ectl_allocate(setup->dim, sizeof(float));
-        allocated = allocated && server->h && (server->client_h || server->rebuilt);
-    }
-    if (!allocated)
+    server->addends = ectl_allocate(clients * setup->parts, sizeof *server->addends);
+    const bool copies = setup->keeps_h && settings->keep_client_estimators;
+    if (!server->accounts || !server->messages || !server->parts || !server->readers ||
+        !server->addends || !ectl_allocate_vectors(setup, setup->keeps_h, &server->h) ||
+        !ectl_allocate_vectors(setup, copies ? clients : 0, &server->client_h) ||
+        !ectl_allocate_vectors(setup, setup->keeps_h && !copies, &server->rebuilt))
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the server's state");
     for (size_t i = 0; i < clients; i++)
         server->accounts[i].weight = 1 / (double)clients;
@@ -57,12 +53,17 @@ void ectl_server_destroy(ectl_server *server) {
     ectl_release(server->accounts);
     ectl_release(server->messages);
     ectl_release(server->parts);
+    ectl_release(server->addends);
     ectl_release(server->readers);
-    ectl_release(server->h);
-    ectl_release(server->rebuilt);
-    ectl_release(server->client_h);
+    ectl_release_vectors(&server->setup, server->h);
+    ectl_release_vectors(&server->setup, server->rebuilt);
+    ectl_release_vectors(&server->setup, server->client_h);
     ectl_setup_release(&server->setup);
     ectl_release(server);
+}
+
+void ectl_server_use_stream(ectl_server *server, void *stream) {
+    ectl_setup_use_stream(&server->setup, stream);
 }
 
 /* The mean alone cannot be taken apart again. */
@@ -76,9 +77,10 @@ static ectl_status check_mean_can_change(const ectl_server *server, const char *
     return ECTL_OK;
 }
 
-static void recompute_mean(ectl_server *server) {
+static ectl_status recompute_mean(ectl_server *server, ectl_error *error) {
     if (server->client_h)
         ectl_resync_from_copies(server, (ectl_range){0, server->setup.dim});
+    return ectl_device_status(&server->setup, error);
 }
 
 ectl_status ectl_server_set_weights(ectl_server *server, const double *weights, ectl_error *error) {
@@ -96,8 +98,7 @@ ectl_status ectl_server_set_weights(ectl_server *server, const double *weights, 
     ECTL_TRY(check_mean_can_change(server, "change the weights", error));
     for (uint32_t i = 0; i < server->clients; i++)
         server->accounts[i].weight = weights[i] / total;
-    recompute_mean(server);
-    return ECTL_OK;
+    return recompute_mean(server, error);
 }
 
 ectl_status ectl_server_reset_client(ectl_server *server, uint32_t id, ectl_error *error) {
@@ -109,34 +110,32 @@ ectl_status ectl_server_reset_client(ectl_server *server, uint32_t id, ectl_erro
     ECTL_TRY(check_mean_can_change(server, "reset a client", error));
     server->accounts[id].round = 0;
     if (server->client_h)
-        memset(ectl_client_h(server, id), 0, server->setup.dim * sizeof(float));
+        ectl_clear(&server->setup, ectl_client_h(server, id), server->setup.dim);
     server->accounts[id].bound = 0;
-    recompute_mean(server);
-    return ECTL_OK;
+    return recompute_mean(server, error);
 }
 
 ectl_status ectl_server_rescale(ectl_server *server, double estimator_factor, ectl_error *error) {
     ECTL_TRY(ectl_check_factor(estimator_factor, error));
     if (!server->h)
         return ECTL_OK;
-    const ectl_kernels *kernels = server->setup.machine.kernels;
-    const size_t dim = server->setup.dim;
+    const ectl_setup *setup = &server->setup;
     for (uint32_t i = 0; i < server->clients; i++)
         if (server->accounts[i].bound * estimator_factor >= ECTL_BOUND_LIMIT)
             return ECTL_FAIL(error, ECTL_OVERFLOW, "rescaling would overflow the server's state");
     for (uint32_t i = 0; i < server->clients; i++)
         server->accounts[i].bound *= estimator_factor;
-    kernels->scale(server->h, (float)estimator_factor, dim);
+    ectl_scale(setup, server->h, estimator_factor, setup->dim);
     if (ectl_resync_is_waiting(server))
-        kernels->scale(server->rebuilt, (float)estimator_factor, dim);
-    if (server->client_h)
-        kernels->scale(server->client_h, (float)estimator_factor, server->clients * dim);
-    return ECTL_OK;
+        ectl_scale(setup, server->rebuilt, estimator_factor, setup->dim);
+    ectl_scale(setup, server->client_h, estimator_factor, server->clients * setup->dim);
+    return ectl_device_status(setup, error);
 }
 
-void ectl_server_read(const ectl_server *server, float *h) {
+ectl_status ectl_server_read(const ectl_server *server, float *h, ectl_error *error) {
     if (server->h)
-        memcpy(h, server->h, server->setup.dim * sizeof *h);
+        ectl_copy(&server->setup, h, server->h, server->setup.dim);
     else
-        memset(h, 0, server->setup.dim * sizeof *h);
+        ectl_clear(&server->setup, h, server->setup.dim);
+    return ectl_device_status(&server->setup, error);
 }

@@ -28,6 +28,7 @@ struct ectl_server {
     ectl_message *messages; /* those present, by client */
     size_t message_count;
     ectl_term *parts;     /* theirs */
+    ectl_addend *addends; /* of those, the ones that steer */
     ectl_reader *readers; /* one for each part and thread */
 };
 

@@ -60,10 +60,10 @@ ectl_status ectl_server_export(const ectl_server *server, void *state, size_t ca
     memcpy(state, &fields, sizeof fields);
     uint8_t *target = (uint8_t *)state + sizeof fields;
     for (size_t i = 0; i < SECTIONS; target += all.sections[i++].size)
-        if (all.sections[i].size > 0)
-            memcpy(target, all.sections[i].data, all.sections[i].size);
+        ectl_copy(&server->setup, target, all.sections[i].data,
+                  all.sections[i].size / sizeof(float));
     ectl_envelope_seal(&envelope, server->setup.machine, state, all.total, NULL);
-    return ECTL_OK;
+    return ectl_device_status(&server->setup, error);
 }
 
 static bool is_plausible(const ectl_server *server, const header *fields, const uint8_t *body,
@@ -106,10 +106,10 @@ ectl_status ectl_server_import(ectl_server *server, const void *state, size_t si
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the server state holds NaN, infinity or a value out of range");
     if (ectl_resync_is_waiting(server))
-        memset(server->rebuilt, 0, server->setup.dim * sizeof(float));
+        ectl_clear(&server->setup, server->rebuilt, server->setup.dim);
     for (size_t i = 0; i < SECTIONS; source += all.sections[i++].size)
-        if (all.sections[i].size > 0)
-            memcpy(all.sections[i].data, source, all.sections[i].size);
+        ectl_copy(&server->setup, all.sections[i].data, source,
+                  all.sections[i].size / sizeof(float));
     server->slices_done = fields.slices_done;
-    return ECTL_OK;
+    return ectl_device_status(&server->setup, error);
 }

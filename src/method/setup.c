@@ -111,6 +111,10 @@ ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
     setup->keeps_e &= !setup->error_outside;
     ECTL_TRY(choose_period(setup, settings->resync_period, error));
     setup->hash = hash_settings(setup, settings);
+    ECTL_TRY(ectl_device_named(settings->device, setup->dim, &setup->gpu_number, error));
+    if (setup->gpu_number >= 0)
+        ECTL_TRY(ectl_check_runs_on_gpu(&setup->tuning.spec, error));
+    setup->machine.backend = setup->gpu_number >= 0 ? &ectl_cuda()->backend : &ectl_host;
     setup->machine.kernels = ectl_kernels_named(settings->isa);
     if (setup->machine.kernels)
         return ECTL_OK;
@@ -120,15 +124,39 @@ ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
     return ECTL_BAD_ARGUMENT;
 }
 
-ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, ectl_error *error) {
+ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, uint32_t senders,
+                              ectl_error *error) {
     ECTL_TRY(ectl_setup_resolve(setup, settings, error));
     ECTL_TRY(ectl_layout_create(&setup->layout, settings, setup->dim, error));
-    return ectl_team_create(settings->threads, setup->dim, &setup->machine.team, error);
+    ECTL_TRY(ectl_team_create(settings->threads, setup->dim, &setup->machine.team, error));
+    if (setup->gpu_number < 0)
+        return ECTL_OK;
+    const ectl_payload largest = largest_payload(setup);
+    return ectl_cuda()->open(&setup->machine, setup->gpu_number, setup->layout.count, &largest,
+                             senders * setup->parts, error);
 }
 
 void ectl_setup_release(ectl_setup *setup) {
+    if (setup->machine.gpu)
+        ectl_cuda()->close(setup->machine.gpu);
     ectl_team_destroy(setup->machine.team);
     ectl_layout_release(&setup->layout);
+}
+
+void ectl_setup_use_stream(ectl_setup *setup, void *stream) {
+    if (setup->machine.gpu)
+        ectl_cuda()->use_stream(setup->machine.gpu, stream);
+}
+
+bool ectl_allocate_vectors(const ectl_setup *setup, size_t count, float **vectors) {
+    *vectors =
+        count > 0 ? setup->machine.backend->allocate(&setup->machine, count, setup->dim) : NULL;
+    return count == 0 || *vectors;
+}
+
+void ectl_release_vectors(const ectl_setup *setup, float *vectors) {
+    if (vectors)
+        setup->machine.backend->release(&setup->machine, vectors);
 }
 
 static bool is_open(ectl_coefficient which) {

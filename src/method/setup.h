@@ -2,6 +2,7 @@
 #ifndef ECTL_METHOD_SETUP_H
 #define ECTL_METHOD_SETUP_H
 
+#include "device/cuda.h"
 #include "method/layout.h"
 #include "method/tuning.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     size_t parts; /* of a message */
     uint32_t resync_period;
     uint32_t hash;
+    int gpu_number; /* -1 on the host */
     ectl_layout layout;
     ectl_machine machine;
 } ectl_setup;
@@ -24,9 +26,36 @@ typedef struct {
 /* Everything that needs no allocation. */
 ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error);
 
-/* `setup` starts zeroed. Release it even if this fails. */
-ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, ectl_error *error);
+/* `setup` starts zeroed. Release it even if this fails. `senders` is 0 for a client. */
+ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, uint32_t senders,
+                              ectl_error *error);
 void ectl_setup_release(ectl_setup *setup);
+
+void ectl_setup_use_stream(ectl_setup *setup, void *stream);
+
+/* Shorthand for the back end's. Vectors are NULL if there are none. */
+bool ectl_allocate_vectors(const ectl_setup *setup, size_t count, float **vectors);
+void ectl_release_vectors(const ectl_setup *setup, float *vectors);
+
+static inline void ectl_copy(const ectl_setup *setup, void *target, const void *source,
+                             size_t count) {
+    if (count > 0 && target != source)
+        setup->machine.backend->copy(&setup->machine, target, source, count);
+}
+
+static inline void ectl_clear(const ectl_setup *setup, float *values, size_t count) {
+    setup->machine.backend->clear(&setup->machine, values, count);
+}
+
+static inline void ectl_scale(const ectl_setup *setup, float *values, double factor, size_t count) {
+    if (values)
+        setup->machine.backend->scale(&setup->machine, values, (float)factor, count);
+}
+
+/* What a call that has used the back end ends with. */
+static inline ectl_status ectl_device_status(const ectl_setup *setup, ectl_error *error) {
+    return setup->machine.backend->status(&setup->machine, error);
+}
 
 /* The vectors that a round writes anew: e, or the running means of g. */
 static inline size_t ectl_carried_vectors(const ectl_setup *setup) {

@@ -8,6 +8,11 @@ void ectl_sweep_open(ectl_sweep *sweep, ectl_step *step, ectl_sweep_mode mode) {
     sweep->array_begin = 0;
 }
 
+/* Other threads may do the same. */
+static void raise_alarms(ectl_step *step, unsigned alarms) {
+    __atomic_fetch_or(&step->alarms, alarms, __ATOMIC_RELAXED);
+}
+
 static float *from(float *vector, uint64_t index) {
     return vector ? vector + index : NULL;
 }
@@ -82,7 +87,7 @@ static void read_stretch(ectl_sweep *sweep, ectl_range range, void *v) {
     unsigned alarms = step->machine.kernels->advance(&stretch);
     alarms &= step->screened ? ECTL_STATE_TOO_LARGE : alarms;
     if (alarms)
-        step->alarms |= alarms;
+        raise_alarms(step, alarms);
 }
 
 /* Returns the end of the array that holds the index. */
@@ -111,7 +116,7 @@ const float *ectl_sweep_view(ectl_sweep *sweep, uint64_t begin, uint64_t end, fl
     const float *g = gradient_at(sweep, begin);
     if (sweep->mode == ECTL_ADVANCE && !step->screened &&
         step->machine.kernels->exceeds(g, end - begin, ECTL_KEY_GRADIENT_LIMIT - 1))
-        step->alarms |= ECTL_GRADIENT_TOO_LARGE;
+        raise_alarms(step, ECTL_GRADIENT_TOO_LARGE);
     return g;
 }
 

@@ -2,8 +2,6 @@
 #ifndef ECTL_METHOD_SWEEP_H
 #define ECTL_METHOD_SWEEP_H
 
-#include <stdatomic.h>
-
 #include "wire/envelope.h"
 #include "wire/reader.h"
 
@@ -30,8 +28,8 @@ typedef struct {
     float *new_e; /* may be e, if the gradient has been screened */
     float *h;
     double scale;
-    uint64_t seed;           /* for this step alone */
-    _Atomic unsigned alarms; /* the ECTL_..._TOO_LARGE flags */
+    uint64_t seed;   /* for this step alone */
+    unsigned alarms; /* the ECTL_..._TOO_LARGE flags */
 } ectl_step;
 
 /* A compressor may preview any entries, then advances over each exactly once, then may replay. */

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-enum { WORTH_SHARING = 1 << 20, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
 
 typedef struct {
     const ectl_kernels *kernels;
@@ -23,7 +23,7 @@ static void sum_share(void *context, ectl_part part) {
 
 static uint32_t checksum(ectl_machine machine, const void *data, size_t size, void *copy) {
     summing job = {machine.kernels, data, size - ECTL_CHECKSUM_SIZE, copy, 0};
-    ectl_team_run(size >= WORTH_SHARING ? machine.team : NULL, sum_share, &job);
+    ectl_team_run(size >= ECTL_BYTES_WORTH_SHARING ? machine.team : NULL, sum_share, &job);
     return job.sum;
 }
 
@@ -43,6 +43,8 @@ void ectl_envelope_seal(const ectl_envelope *envelope, ectl_machine machine, voi
     bytes[ECTL_MAGIC_SIZE] = envelope->version;
     uint32_t sum = checksum(machine, data, size, copy);
     memcpy(bytes + size - ECTL_CHECKSUM_SIZE, &sum, sizeof sum);
+    if (copy)
+        memcpy((uint8_t *)copy + size - ECTL_CHECKSUM_SIZE, &sum, sizeof sum);
 }
 
 ectl_status ectl_envelope_open(const ectl_envelope *envelope, const void *data, size_t size,

@@ -2,8 +2,7 @@
 #ifndef ECTL_WIRE_ENVELOPE_H
 #define ECTL_WIRE_ENVELOPE_H
 
-#include "base/team.h"
-#include "kernels/kernels.h"
+#include "device/machine.h"
 
 enum { ECTL_MAGIC_SIZE = 4, ECTL_CHECKSUM_SIZE = 4 };
 
@@ -14,16 +13,10 @@ typedef struct {
     size_t header_size;
 } ectl_envelope;
 
-/* Who does the summing. */
-typedef struct {
-    const ectl_kernels *kernels;
-    ectl_team *team;
-} ectl_machine;
-
 ectl_status ectl_envelope_check_room(const ectl_envelope *envelope, const void *buffer,
                                      size_t capacity, size_t size, ectl_error *error);
 
-/* Writes the magic, the version and the checksum. If `copy` is given, the rest is copied there. */
+/* Writes the magic, the version and the checksum. If `copy` is given, it gets the whole. */
 void ectl_envelope_seal(const ectl_envelope *envelope, ectl_machine machine, void *data,
                         size_t size, void *copy);
 

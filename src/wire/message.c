@@ -57,7 +57,7 @@ size_t ectl_message_seal(const ectl_message *message, size_t parts_end, ectl_mac
         .beta = message->beta,
     };
     memcpy(bytes, &fields, sizeof fields);
-    if (message->slice_length > 0)
+    if (message->slice)
         memcpy(bytes + parts_end, message->slice, message->slice_length * sizeof(float));
     size_t size = parts_end + trailer_size(message->slice_length);
     ectl_envelope_seal(&ectl_message_envelope, machine, bytes, size, copy);
@@ -144,8 +144,8 @@ ectl_status ectl_message_open(ectl_bytes bytes, ectl_term *parts, size_t capacit
 
 ectl_status ectl_message_check_whole(ectl_bytes bytes, const ectl_kernels *kernels,
                                      const ectl_message *message, ectl_error *error) {
-    return ectl_envelope_verify(&ectl_message_envelope, (ectl_machine){kernels, NULL}, bytes.data,
-                                bytes.size, message->size, error);
+    return ectl_envelope_verify(&ectl_message_envelope, (ectl_machine){.kernels = kernels},
+                                bytes.data, bytes.size, message->size, error);
 }
 
 ectl_status ectl_message_check_values(ectl_bytes bytes, const ectl_kernels *kernels,

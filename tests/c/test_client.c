@@ -86,7 +86,7 @@ static void a_diverging_rule_stops_while_finite(void **state) {
     assert_int_equal(status, ECTL_OVERFLOW);
     float e[100];
     float h[100];
-    ectl_client_read(client, e, h);
+    assert_ok(ectl_client_read(client, e, h, &last_error));
     for (size_t i = 0; i < 100; i++)
         assert_true(isfinite(e[i]) && isfinite(h[i]));
     blob saved = client_state(client);
@@ -233,7 +233,7 @@ typedef struct {
 
 static const snapshot *snapshot_of(const ectl_client *client) {
     snapshot *taken = scratch(sizeof *taken);
-    ectl_client_read(client, taken->e, taken->h);
+    assert_ok(ectl_client_read(client, taken->e, taken->h, &last_error));
     return taken;
 }
 
@@ -283,7 +283,7 @@ static void decaying_state_never_stays_subnormal(void **state) {
     for (size_t round = 0; round < 1000; round++)
         encode(client, zeros, 8);
     float h[8];
-    ectl_client_read(client, NULL, h);
+    assert_ok(ectl_client_read(client, NULL, h, &last_error));
     assert_memory_equal(h, zeros, sizeof h);
 }
 

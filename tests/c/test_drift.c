@@ -15,11 +15,11 @@ static double gap_between(ectl_client *const *clients, const ectl_server *server
     double gap[DIM] = {0};
     float h[DIM];
     for (size_t i = 0; i < CLIENTS; i++) {
-        ectl_client_read(clients[i], NULL, h);
+        assert_ok(ectl_client_read(clients[i], NULL, h, &last_error));
         for (size_t j = 0; j < DIM; j++)
             gap[j] += (double)h[j] / CLIENTS;
     }
-    ectl_server_read(server, h);
+    assert_ok(ectl_server_read(server, h, &last_error));
     double largest = 0;
     for (size_t j = 0; j < DIM; j++)
         largest = fmax(largest, fabs(gap[j] - (double)h[j]));

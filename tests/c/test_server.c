@@ -32,10 +32,10 @@ static void play_round(group *g, size_t present) {
 
 static void assert_mean_of_clients(const group *g, const double *weights) {
     float mean[DIM];
-    ectl_server_read(g->server, mean);
+    assert_ok(ectl_server_read(g->server, mean, &last_error));
     float h[CLIENTS][DIM];
     for (size_t i = 0; i < CLIENTS; i++)
-        ectl_client_read(g->clients[i], NULL, h[i]);
+        assert_ok(ectl_client_read(g->clients[i], NULL, h[i], &last_error));
     for (size_t j = 0; j < DIM; j++) {
         double expected = 0;
         for (size_t i = 0; i < CLIENTS; i++)

@@ -1,0 +1,100 @@
+/* Reading and rescaling a client's state. */
+#include "base/status.h"
+#include "method/client.h"
+
+typedef struct {
+    const ectl_client *client;
+    char *e;
+    char *h;
+} writing;
+
+static char *copy_range(char *target, const float *stored, ectl_range range) {
+    if (!target || !stored)
+        return NULL;
+    target += range.begin * sizeof(float);
+    if (target != (const char *)(stored + range.begin))
+        memcpy(target, stored + range.begin, (range.end - range.begin) * sizeof(float));
+    return target;
+}
+
+static void write_share(void *context, ectl_part part) {
+    enum { IN_CACHE = 1 << 14 };
+    const writing *job = context;
+    const ectl_client *client = job->client;
+    ectl_range share = ectl_share(part, client->setup.dim, IN_CACHE);
+    ectl_reader sent;
+    ectl_reader_open(&sent, client->setup.machine.kernels, &client->sent.payload);
+    for (uint64_t at = share.begin; at < share.end; at += IN_CACHE) {
+        ectl_range range = {at, ectl_min(at + IN_CACHE, share.end)};
+        char *e = copy_range(job->e, ectl_client_e(client), range);
+        char *h = copy_range(job->h, client->h, range);
+        ectl_reader_take_in(&sent, range, client->sent.e ? e : NULL, client->sent.h ? h : NULL,
+                            client->sent.beta);
+    }
+}
+
+void ectl_client_write_state(const ectl_client *client, void *e, void *h) {
+    const ectl_setup *setup = &client->setup;
+    const ectl_pending *sent = &client->sent;
+    if (!setup->machine.gpu) {
+        ectl_team_run(setup->machine.team, write_share, &(writing){client, e, h});
+        return;
+    }
+    ectl_copy(setup, e, ectl_client_e(client), e && setup->keeps_e ? setup->dim : 0);
+    ectl_copy(setup, h, client->h, h && client->h ? setup->dim : 0);
+    if (sent->payload.count > 0)
+        ectl_cuda()->take_in(
+            client->codec.encoder,
+            &(ectl_pending){sent->payload, sent->e ? e : NULL, sent->h ? h : NULL, sent->beta});
+}
+
+void ectl_client_settle(ectl_client *client) {
+    if (client->sent.payload.count > 0)
+        ectl_client_write_state(client, ectl_client_e(client), client->h);
+    ectl_client_forget_sent(client);
+}
+
+ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl_error *error) {
+    const ectl_setup *setup = &client->setup;
+    if (e && !setup->keeps_e)
+        ectl_clear(setup, e, setup->dim);
+    if (h && !client->h)
+        ectl_clear(setup, h, setup->dim);
+    ectl_client_write_state(client, e, h);
+    return ectl_device_status(setup, error);
+}
+
+static ectl_key peak_of(const ectl_client *client, const float *vectors, size_t count) {
+    const ectl_machine *machine = &client->setup.machine;
+    return vectors ? machine->backend->peak(machine, vectors, ECTL_FP32, count * client->setup.dim)
+                   : 0;
+}
+
+static bool would_overflow(const ectl_client *client, const float *vectors, size_t count,
+                           double factor) {
+    if (!vectors || factor <= 1)
+        return false;
+    ectl_key sent_peak = 0;
+    ectl_payload_is_sound(client->setup.machine.kernels, &client->sent.payload, &sent_peak);
+    double bound = (double)ectl_magnitude_of(peak_of(client, vectors, count)) +
+                   (double)ectl_magnitude_of(sent_peak);
+    return bound * factor >= (double)ectl_magnitude_of(ECTL_KEY_STATE_LIMIT);
+}
+
+ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double estimator_factor,
+                                ectl_error *error) {
+    ECTL_TRY(ectl_check_factor(error_factor, error));
+    ECTL_TRY(ectl_check_factor(estimator_factor, error));
+    const size_t carried = ectl_carried_vectors(&client->setup);
+    const double carried_factor = client->setup.keeps_e ? error_factor : estimator_factor;
+    if (would_overflow(client, client->carried, carried, carried_factor) ||
+        would_overflow(client, client->h, 1, estimator_factor))
+        return ECTL_FAIL(error, ECTL_OVERFLOW, "rescaling would overflow the client's state");
+    ectl_client_settle(client);
+    ectl_scale(&client->setup, client->carried, carried_factor, carried * client->setup.dim);
+    ectl_scale(&client->setup, client->h, estimator_factor, client->setup.dim);
+    if (client->near_overflow)
+        client->near_overflow = peak_of(client, client->carried, carried) >= ECTL_KEY_STATE_LIMIT ||
+                                peak_of(client, client->h, 1) >= ECTL_KEY_STATE_LIMIT;
+    return ectl_device_status(&client->setup, error);
+}
