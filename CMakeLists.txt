@@ -6,7 +6,9 @@ project(econtrol VERSION ${version} LANGUAGES C)
 
 option(ECTL_COMMAND "Build the econtrol command" ON)
 option(ECTL_PYTHON "Build the Python extension" OFF)
+option(ECTL_CUDA "Build the CUDA back end" OFF)
 option(ECTL_TESTS "Build the tests" OFF)
+option(ECTL_EMULATOR "With the tests, run the CUDA kernels on the CPU" OFF)
 option(ECTL_WERROR "Treat warnings as errors" OFF)
 option(ECTL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
@@ -24,19 +26,26 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE)
 # A fused multiply-add rounds once where other CPUs round twice, and results must not differ.
-add_compile_options(-ffp-contract=off)
+set(options -ffp-contract=off)
 # These let loops with a root or a comparison in them vectorise. No result changes.
-add_compile_options(-fno-math-errno -fno-trapping-math)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
-if(ECTL_WERROR)
-  add_compile_options(-Werror)
-endif()
+list(APPEND options -fno-math-errno -fno-trapping-math)
+list(APPEND options -Wall -Wextra -Wshadow -Wconversion -Wvla $<$<BOOL:${ECTL_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>"
+  $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 if(ECTL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
 find_package(Threads REQUIRED)
+if(ECTL_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Later GPUs compile the PTX of sm_90 when they first run it.
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+endif()
 add_subdirectory(src)
 if(ECTL_COMMAND)
   add_subdirectory(cli)

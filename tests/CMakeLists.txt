@@ -1,5 +1,6 @@
 add_executable(digest c/digest.c c/pairs.c c/vectors.c)
 target_link_libraries(digest econtrol_static)
+add_subdirectory(cuda)
 if(NOT ECTL_COMMAND)
   return()
 endif()

@@ -140,8 +140,9 @@ typedef struct {
 
     /* values.h */
     void (*pack_values)(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
-                        const ectl_batch *batch, uint8_t *target);
-    void (*unpack_values)(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch);
+                        size_t first, size_t count, const float *values, uint8_t *target);
+    void (*unpack_values)(const ectl_payload *payload, ectl_rungs *table, size_t first,
+                          size_t count, float *values);
 
     /* random.h and subsets.h */
     void (*draw)(ectl_stream stream, uint64_t first_block, size_t blocks, uint32_t *numbers);

@@ -29,9 +29,9 @@ ROUTINE void draw(ectl_stream stream, uint64_t first_block, size_t blocks, uint3
     for (size_t i = 0; i < blocks * COUNTERS_PER_BLOCK; i += LANES) {
         const uint64_t counter = first_block * COUNTERS_PER_BLOCK + i;
         philox_state x = {{(vu)vi_lane_numbers() + (uint32_t)counter,
-                           (vu){0} + (uint32_t)(counter >> 32), (vu){0} + (uint32_t)stream.branch,
-                           (vu){0} + (uint32_t)(stream.branch >> 32)}};
-#pragma GCC unroll 7
+                           vu_all((uint32_t)(counter >> 32)), vu_all((uint32_t)stream.branch),
+                           vu_all((uint32_t)(stream.branch >> 32))}};
+        UNROLL(7)
         for (uint32_t round = 0; round < PHILOX_ROUNDS; round++)
             x = philox_round(x, stream.key, round);
         uint32_t *block = numbers + i / COUNTERS_PER_BLOCK * ECTL_DRAWN + i % COUNTERS_PER_BLOCK;

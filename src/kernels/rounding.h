@@ -18,7 +18,7 @@ INLINE extent no_extent(void) {
 }
 
 INLINE void widen(extent *seen, vi x, size_t lanes) {
-    vi beyond = lanes == LANES ? (vi){0} : vi_lane_numbers() >= (int32_t)lanes;
+    vi beyond = lanes == LANES ? vi_all(0) : vi_lane_numbers() >= (int32_t)lanes;
     seen->least = vi_min(seen->least, x | (vi)((vu)beyond >> 1));
     seen->greatest = vi_max(seen->greatest, x & ~beyond);
 }
@@ -46,7 +46,7 @@ INLINE int32_t least_reaching(const void *numbers, size_t count, int32_t ignored
 
 /* A share of the gap between two levels, in 2^-32: random, or a half. */
 INLINE vu share_of_gap(const uint32_t *numbers, size_t i) {
-    return numbers ? (vu)vi_load(numbers + i, LANES) : (vu){0} + 0x80000000U;
+    return numbers ? (vu)vi_load(numbers + i, LANES) : vu_all(0x80000000U);
 }
 
 /*
@@ -93,7 +93,7 @@ INLINE extent round_by_table(bool near, float base, level_guess guess, const flo
     extent seen = no_extent();
     EACH_VECTOR(piece.count, {
         vi one = guess_level(guess, vf_keys(vf_load(piece.values + i, lanes)));
-        vi_store(piece.codes + i, vi_min(vi_max(one, (vi){0}), vi_all(top - bottom)), LANES);
+        vi_store(piece.codes + i, vi_min(vi_max(one, vi_all(0)), vi_all(top - bottom)), LANES);
     });
     EACH_VECTOR(piece.count, {
         vf x = vf_load(piece.values + i, lanes);

@@ -9,14 +9,14 @@
 enum { COLUMNS = 16, ROWS = ECTL_TILE / COLUMNS, ROW_BYTES = 4 * COLUMNS };
 
 INLINE vi counted_from(vi codes, int32_t bottom) {
-    return vi_max(codes - 2 * bottom, (vi){0});
+    return vi_max(codes - 2 * bottom, vi_all(0));
 }
 
 INLINE void pack_columns(unsigned width, const int32_t *codes, int32_t bottom, uint8_t *target) {
     for (size_t column = 0; column < COLUMNS; column += LANES) {
         uint8_t *words = target + 4 * column;
         vu word = {0};
-#pragma GCC unroll 32
+        UNROLL(32)
         for (unsigned row = 0; row < ROWS; row++) {
             vu code =
                 (vu)counted_from(vi_load(codes + (size_t)row * COLUMNS + column, LANES), bottom);
@@ -26,7 +26,7 @@ INLINE void pack_columns(unsigned width, const int32_t *codes, int32_t bottom, u
                 prefetch(words, PREFETCH_BYTES / 2);
                 vi_store(words, (vi)word, LANES);
                 words += ROW_BYTES;
-                word = shift + width > 32 ? code >> (32 - shift) : (vu){0};
+                word = shift + width > 32 ? code >> (32 - shift) : vu_all(0);
             }
         }
     }
@@ -34,7 +34,7 @@ INLINE void pack_columns(unsigned width, const int32_t *codes, int32_t bottom, u
 
 INLINE void unpack_columns(unsigned width, const uint8_t *source, int32_t *codes) {
     for (size_t column = 0; column < COLUMNS; column += LANES) {
-#pragma GCC unroll 32
+        UNROLL(32)
         for (unsigned row = 0; row < ROWS; row++) {
             const uint8_t *words = source + (size_t)(row * width / 32) * ROW_BYTES + 4 * column;
             unsigned shift = row * width % 32;
@@ -81,8 +81,9 @@ ROUTINE void pack_tile(ectl_value_format format, ectl_shape shape, int32_t *code
 ROUTINE void unpack_tile(ectl_value_format format, ectl_shape shape, const uint8_t *source,
                          size_t count, ectl_rungs *table, float *values) {
     if (shape.width % ECTL_RAW_WIDTH == 0) {
-        EACH_VECTOR(count, vi_store(values + i,
-                                    shape.width ? vi_load(source + 4 * i, lanes) : (vi){0}, lanes));
+        EACH_VECTOR(
+            count,
+            vi_store(values + i, shape.width ? vi_load(source + 4 * i, lanes) : vi_all(0), lanes));
         return;
     }
     SCRATCH(int32_t, codes, ECTL_TILE);

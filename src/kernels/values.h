@@ -1,7 +1,7 @@
 /*
- * The kept values of one batch. The narrow formats send a sign and a level per value, for a
- * magnitude of base + step * level. Kept values all lie above a threshold, so no level is spent
- * near zero.
+ * The kept values of one batch, which starts at entry `first`. The narrow formats send a sign and a
+ * level per value, for a magnitude of base + step * level. Kept values all lie above a threshold,
+ * so no level is spent near zero.
  */
 #include "kernels/dtypes.h"
 #include "kernels/planes.h"
@@ -60,85 +60,92 @@ ROUTINE level_fit fit_range(const float *values, size_t count, float top, int32_
     return (level_fit){base, (top - base) / (float)top_level};
 }
 
-ROUTINE void pack_levels(ectl_value_format format, const ectl_batch *batch, uint8_t *target) {
-    const size_t count = batch->count;
+ROUTINE void pack_levels(ectl_value_format format, const float *values, size_t count,
+                         uint8_t *target) {
     const unsigned width = ectl_value_bits(format);
     SCRATCH(int32_t, code, ECTL_BATCH);
-    const float top = ectl_magnitude_of(peak(batch->value, ECTL_FP32, count));
-    level_fit fit = width <= 2 ? fit_means(batch->value, count, top, width == 2, code)
-                               : fit_range(batch->value, count, top, (1 << (width - 1)) - 1, code);
+    const float top = ectl_magnitude_of(peak(values, ECTL_FP32, count));
+    level_fit fit = width <= 2 ? fit_means(values, count, top, width == 2, code)
+                               : fit_range(values, count, top, (1 << (width - 1)) - 1, code);
     EACH_VECTOR(count,
                 vi_store(code + i,
-                         signed_code(vi_load(code + i, LANES), vf_load(batch->value + i, lanes)),
-                         LANES));
+                         signed_code(vi_load(code + i, LANES), vf_load(values + i, lanes)), LANES));
     memcpy(target, &fit, ectl_fit_size(format));
     pack_planes(code, count, width, target + ectl_fit_size(format));
 }
 
-ROUTINE void unpack_levels(ectl_value_format format, const uint8_t *source, ectl_batch *batch) {
+ROUTINE void unpack_levels(ectl_value_format format, const uint8_t *source, float *values,
+                           size_t count) {
     level_fit fit = {0, 0};
     SCRATCH(int32_t, code, ECTL_BATCH);
     memcpy(&fit, source, ectl_fit_size(format));
-    unpack_planes(source + ectl_fit_size(format), batch->count, ectl_value_bits(format), code);
-    EACH_VECTOR(batch->count, {
+    unpack_planes(source + ectl_fit_size(format), count, ectl_value_bits(format), code);
+    EACH_VECTOR(count, {
         vi codes = vi_load(code + i, LANES);
         vf magnitude = fit.base + fit.step * __builtin_convertvector(codes >> 1, vf);
-        vf_store(batch->value + i, with_sign(magnitude, codes), lanes);
+        vf_store(values + i, with_sign(magnitude, codes), lanes);
     });
 }
 
-INLINE void pack_floats(ectl_dtype dtype, const ectl_batch *batch, uint8_t *target) {
-    EACH_VECTOR(batch->count, {
+INLINE void pack_floats(ectl_dtype dtype, const float *values, size_t count, uint8_t *target) {
+    EACH_VECTOR(count, {
         prefetch(target, i * ectl_dtype_size(dtype) + PREFETCH_BYTES);
-        store_as(target, dtype, i, vf_load(batch->value + i, lanes), lanes);
+        store_as(target, dtype, i, vf_load(values + i, lanes), lanes);
     });
 }
 
-INLINE void unpack_floats(ectl_dtype dtype, const uint8_t *source, ectl_batch *batch) {
-    EACH_VECTOR(batch->count, {
+INLINE void unpack_floats(ectl_dtype dtype, const uint8_t *source, float *values, size_t count) {
+    EACH_VECTOR(count, {
         prefetch(source, (i + (size_t)2 * ECTL_BATCH) * ectl_dtype_size(dtype));
-        vf_store(batch->value + i, load_as_float(source, dtype, i, lanes), LANES);
+        vf_store(values + i, load_as_float(source, dtype, i, lanes), LANES);
     });
 }
 
-ROUTINE void pack_powers(unsigned width, const ectl_rounding *how, ectl_rungs *table,
-                         const ectl_batch *batch, uint8_t *target) {
+ROUTINE void pack_powers(unsigned width, const ectl_rounding *how, ectl_rungs *table, size_t first,
+                         const float *values, size_t count, uint8_t *target) {
     SCRATCH(int32_t, code, ECTL_BATCH);
-    const ectl_piece piece = {batch->value, batch->count, batch->first, code, {batch, 0}};
+    const ectl_piece piece = {values, count, first, code, {values, 0}};
     round_to_powers(how, table, &piece);
-    pack_planes(code, batch->count, width, target);
+    pack_planes(code, count, width, target);
 }
 
-ROUTINE void unpack_powers(unsigned width, const uint8_t *source, ectl_rungs *table,
-                           ectl_batch *batch) {
+ROUTINE void unpack_powers(unsigned width, const uint8_t *source, ectl_rungs *table, float *values,
+                           size_t count) {
     SCRATCH(int32_t, code, ECTL_BATCH);
-    unpack_planes(source, batch->count, width, code);
-    values_of_powers((ectl_shape){width, true, (1 << width) / 2 - 1}, table, code, batch->count,
-                     batch->value);
+    unpack_planes(source, count, width, code);
+    values_of_powers((ectl_shape){width, true, (1 << width) / 2 - 1}, table, code, count, values);
 }
 
-/* The values are finite and not zero. `target` is the payload's start. Only powers use `how`. */
+/* In any format but powers. The values are finite and not zero. `target` is the payload's start. */
+ROUTINE void pack_plain_values(const ectl_payload *payload, size_t first, size_t count,
+                               const float *values, uint8_t *target) {
+    target += ectl_values_after(payload, first);
+    if (payload->format == ECTL_VALUES_FP32)
+        pack_floats(ECTL_FP32, values, count, target);
+    else if (payload->format == ECTL_VALUES_BF16)
+        pack_floats(ECTL_BF16, values, count, target);
+    else
+        pack_levels(payload->format, values, count, target);
+}
+
 ROUTINE void pack_values(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
-                         const ectl_batch *batch, uint8_t *target) {
-    target += ectl_values_after(payload, batch->first);
-    if (payload->format == ECTL_VALUES_FP32)
-        pack_floats(ECTL_FP32, batch, target);
-    else if (payload->format == ECTL_VALUES_BF16)
-        pack_floats(ECTL_BF16, batch, target);
-    else if (payload->format == ECTL_VALUES_POWERS)
-        pack_powers(payload->width, how, table, batch, target);
+                         size_t first, size_t count, const float *values, uint8_t *target) {
+    if (payload->format == ECTL_VALUES_POWERS)
+        pack_powers(payload->width, how, table, first, values, count,
+                    target + ectl_values_after(payload, first));
     else
-        pack_levels(payload->format, batch, target);
+        pack_plain_values(payload, first, count, values, target);
 }
 
-ROUTINE void unpack_values(const ectl_payload *payload, ectl_rungs *table, ectl_batch *batch) {
-    const uint8_t *source = payload->data + ectl_values_after(payload, batch->first);
+ROUTINE void unpack_values(const ectl_payload *payload, ectl_rungs *table, size_t first,
+                           size_t count, float *values) {
+    const uint8_t *source = payload->data + ectl_values_after(payload, first);
     if (payload->format == ECTL_VALUES_FP32)
-        unpack_floats(ECTL_FP32, source, batch);
+        unpack_floats(ECTL_FP32, source, values, count);
     else if (payload->format == ECTL_VALUES_BF16)
-        unpack_floats(ECTL_BF16, source, batch);
+        unpack_floats(ECTL_BF16, source, values, count);
     else if (payload->format == ECTL_VALUES_POWERS)
-        unpack_powers(payload->width, source, table, batch);
+        unpack_powers(payload->width, source, table, values, count);
     else
-        unpack_levels(payload->format, source, batch);
+        unpack_levels(payload->format, source, values, count);
 }

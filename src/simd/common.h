@@ -7,7 +7,12 @@
 #endif
 
 INLINE vi vi_all(int32_t value) {
-    return (vi){0} + value;
+    const vi zero = {0};
+    return zero + value;
+}
+
+INLINE vu vu_all(uint32_t value) {
+    return (vu)vi_all((int32_t)value);
 }
 
 INLINE vi vf_keys(vf x) {

@@ -14,6 +14,8 @@
 
 /* For a kernel that a GPU runs too, and for its working arrays; half_warp.h has the rules. */
 #define ROUTINE static
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL(times) PRAGMA(GCC unroll times)
 #define SCRATCH(type, name, count) _Alignas(64) type name[count]
 
 typedef float vf __attribute__((vector_size(4 * LANES)));

@@ -28,7 +28,8 @@ static void next_batch(ectl_reader *reader) {
                          &reader->batch);
     else
         reader->kernels->unpack_indices(payload, &reader->cursor, &reader->batch);
-    reader->kernels->unpack_values(payload, &reader->rungs, &reader->batch);
+    reader->kernels->unpack_values(payload, &reader->rungs, reader->batch.first,
+                                   reader->batch.count, reader->batch.value);
     reader->used = 0;
 }
 

@@ -56,7 +56,8 @@ static void pack_batch(ectl_writer *writer) {
     ectl_draft *draft = writer->draft;
     const ectl_payload *payload = &draft->payload;
     ectl_batch *batch = &writer->batch;
-    draft->kernels->pack_values(payload, draft->rounding, &writer->rungs, batch, draft->target);
+    draft->kernels->pack_values(payload, draft->rounding, &writer->rungs, batch->first,
+                                batch->count, batch->value, draft->target);
     draft->kernels->pack_indices(payload, batch,
                                  draft->target + ectl_lows_from(payload, batch->first),
                                  draft->staged_highs + (size_t)SPACING * writer->number);

@@ -1,0 +1,135 @@
+/* Decodes a payload into vectors. No two threads of a kernel have the same entry. */
+#include "cuda/resident.cuh"
+
+#include "kernels/tiles.h"
+#include "kernels/values.h"
+
+enum { AT_ONCE = ECTL_BATCH / LANES, THREADS = 256 };
+
+static constexpr uint64_t NOWHERE = UINT64_MAX;
+
+INLINE float *place_of(const sink &into, int which, uint64_t index) {
+    if (index < into.range.begin || index >= into.range.end)
+        return nullptr;
+    if (which > 0 || !into.arrays.arrays)
+        return into.to[which].vector + (index - into.range.begin);
+    const array *holder = array_holding(into.arrays, index);
+    return (float *)holder->data + (index - holder->begin);
+}
+
+INLINE void add(const sink &into, bool dense, const uint64_t (&index)[AT_ONCE],
+                const float (&m)[AT_ONCE]) {
+    EACH (which, 2) {
+        const destination to = into.to[which];
+        if (!to.vector && (which > 0 || !into.arrays.arrays))
+            continue;
+        float *place[AT_ONCE];
+        float old[AT_ONCE];
+        EACH (k, AT_ONCE)
+            place[k] = place_of(into, which, index[k]);
+        EACH (k, AT_ONCE)
+            old[k] = place[k] ? *place[k] : 0;
+        EACH (k, AT_ONCE)
+            if (place[k])
+                *place[k] = dense || to.flushes ? taken_in(old[k], to.factor, m[k])[0]
+                                                : old[k] + to.factor * m[k];
+    }
+}
+
+/* A vector's threads add the first `count` values, up to a batch, which start at that index. */
+INLINE void add_run(const sink &into, const float *values, uint64_t begin, size_t count) {
+    uint64_t index[AT_ONCE];
+    float m[AT_ONCE];
+    EACH (k, AT_ONCE) {
+        const size_t i = (size_t)k * LANES + own_lane();
+        index[k] = i < count ? begin + i : NOWHERE;
+        m[k] = i < count ? values[i] : 0;
+    }
+    add(into, true, index, m);
+}
+
+static __global__ void add_floats(const float *values, ectl_range range, sink into) {
+    const size_t at = thread_number() / LANES * ECTL_BATCH;
+    if (range.begin + at < range.end && !into.unless_refused.is_closed())
+        add_run(into, values + at, range.begin + at, range.end - range.begin - at);
+}
+
+static __global__ void add_tiles(const resident *source, sink into) {
+    const ectl_payload &payload = source->payload;
+    const size_t tile = into.range.begin / ECTL_TILE + thread_number() / LANES;
+    const uint64_t begin = tile * ECTL_TILE;
+    if (into.unless_refused.is_closed() || begin >= ectl_min(payload.count, into.range.end))
+        return;
+    const size_t count = ectl_min(ECTL_TILE, payload.dim - begin);
+    SCRATCH(float, values, ECTL_TILE);
+    const uint8_t *codes = payload.data + payload.values_at +
+                           source->widths_before[tile] * ectl_tile_size(ECTL_TILE, 1);
+    unpack_tile(payload.format, ectl_shape_of(&payload, begin), codes, count, source->rungs,
+                values);
+    for (size_t at = 0; at < count; at += ECTL_BATCH)
+        add_run(into, values + at, begin + at, count - at);
+}
+
+/* A search, since a walk along the highs would be as long as the gaps between entries. */
+INLINE uint32_t high_bit_of(const resident &source, size_t entry) {
+    const ectl_payload &payload = source.payload;
+    uint32_t word = 0;
+    for (uint32_t count = (uint32_t)ectl_ceil_div(payload.size - payload.highs_at, 8); count > 1;
+         count -= count / 2)
+        word += source.ones_before[word + count / 2] <= entry ? count / 2 : 0;
+    uint64_t bits = ((const uint64_t *)(payload.data + payload.highs_at))[word];
+    for (size_t passed = source.ones_before[word]; passed < entry; passed++)
+        bits &= bits - 1;
+    return 64 * word + (uint32_t)__ffsll((long long)bits) - 1;
+}
+
+INLINE bool may_reach(const resident &source, size_t first, size_t last, ectl_range range) {
+    const unsigned width = source.payload.low_bits;
+    const bool before_end = own_lane() == 0;
+    const size_t entry = before_end ? first : last;
+    const uint64_t bound = ectl_index_from(width, entry, high_bit_of(source, entry),
+                                           before_end ? 0 : (1 << width) - 1);
+    return __all_sync(own_half(), before_end ? bound < range.end : bound >= range.begin);
+}
+
+static __global__ void add_entries(const resident *source, sink into) {
+    const ectl_payload &payload = source->payload;
+    const size_t first = thread_number() / LANES * ECTL_BATCH;
+    if (into.unless_refused.is_closed() || first >= payload.count)
+        return;
+    const size_t count = ectl_min(ECTL_BATCH, payload.count - first);
+    SCRATCH(float, values, ECTL_BATCH);
+    SCRATCH(int32_t, lows, ECTL_BATCH);
+    if (!source->indices) {
+        if (!may_reach(*source, first, first + count - 1, into.range))
+            return;
+        unpack_planes(payload.data + ectl_lows_from(&payload, first), count, payload.low_bits,
+                      lows);
+    }
+    unpack_values(&payload, source->rungs, first, count, values);
+    uint64_t index[AT_ONCE];
+    float m[AT_ONCE];
+    EACH (k, AT_ONCE) {
+        const size_t i = (size_t)k * LANES + own_lane();
+        m[k] = i < count ? values[i] : 0;
+        index[k] = i >= count        ? NOWHERE
+                   : source->indices ? source->indices[first + i]
+                                     : ectl_index_from(payload.low_bits, first + i,
+                                                       high_bit_of(*source, first + i), lows[i]);
+    }
+    add(into, false, index, m);
+}
+
+void pour_floats(ectl_gpu *gpu, const float *values, ectl_range range, sink into) {
+    launch(gpu, add_floats, ectl_ceil_div(range.end - range.begin, (size_t)THREADS * AT_ONCE),
+           THREADS, values, range, into);
+}
+
+void pour(ectl_gpu *gpu, const resident *source, const ectl_payload &largest, sink into) {
+    const bool sparse = largest.encoding == ECTL_SPARSE;
+    const size_t pieces =
+        sparse ? ectl_ceil_div(largest.count, ECTL_BATCH)
+               : ectl_ceil_div(into.range.end, ECTL_TILE) - into.range.begin / ECTL_TILE;
+    launch(gpu, sparse ? add_entries : add_tiles, ectl_ceil_div(pieces, VECTORS_PER_BLOCK),
+           ROUTINE_THREADS, source, into);
+}

@@ -1,0 +1,69 @@
+/* Sends a payload that has been checked to a GPU. */
+#include "cuda/resident.cuh"
+
+static size_t rungs_size(const ectl_payload &payload) {
+    return payload.format >= ECTL_VALUES_POWERS ? aligned(sizeof(ectl_rungs)) : 0;
+}
+
+static size_t high_words(const ectl_payload &payload) {
+    return ectl_ceil_div(payload.size - payload.highs_at, sizeof(uint64_t));
+}
+
+static size_t guide_size(const ectl_payload &payload) {
+    return aligned(payload.encoding == ECTL_SPARSE
+                       ? high_words(payload) * sizeof(uint32_t)
+                       : ectl_ceil_div(payload.dim, ECTL_TILE) * sizeof(u64));
+}
+
+size_t resident_size(const ectl_payload &payload) {
+    if (payload.encoding == ECTL_DENSE)
+        return 0;
+    return aligned(sizeof(resident)) + rungs_size(payload) + guide_size(payload) +
+           aligned(spread_out(payload, nullptr).size);
+}
+
+static void count_ones(const ectl_payload &spread, uint32_t *ones_before) {
+    const uint64_t *words = (const uint64_t *)(spread.data + spread.highs_at);
+    uint32_t ones = 0;
+    for (size_t word = 0; word < high_words(spread); word++) {
+        ones_before[word] = ones;
+        ones += (uint32_t)__builtin_popcountll(words[word]);
+    }
+}
+
+static void sum_widths(const ectl_payload &payload, u64 *widths_before) {
+    u64 widths = 0;
+    for (uint64_t entry = 0; entry < payload.dim; entry += ECTL_TILE) {
+        widths_before[entry / ECTL_TILE] = widths;
+        widths += ectl_shape_of(&payload, entry).width;
+    }
+}
+
+void send_payload(ectl_gpu *gpu, const ectl_payload &payload, uint8_t *target) {
+    const size_t rungs_at = aligned(sizeof(resident));
+    const size_t guide_at = rungs_at + rungs_size(payload);
+    const size_t data_at = guide_at + guide_size(payload);
+    const size_t size = resident_size(payload);
+    uint8_t *staged = stage(gpu, size);
+    memset(staged + size - ALIGNMENT, 0, ALIGNMENT);
+
+    const ectl_payload spread = spread_out(payload, staged + data_at);
+    for (size_t i = 0; i < SECTIONS; i++) {
+        const ectl_range from = section_of(payload, i);
+        ectl_team_copy(gpu->team, staged + data_at + section_of(spread, i).begin,
+                       payload.data + from.begin, from.end - from.begin);
+    }
+    if (payload.encoding == ECTL_SPARSE)
+        count_ones(spread, (uint32_t *)(staged + guide_at));
+    else
+        sum_widths(payload, (u64 *)(staged + guide_at));
+    ectl_rungs *rungs = (ectl_rungs *)(staged + rungs_at);
+    if (rungs_size(payload) > 0)
+        ectl_rungs_open(rungs, payload.ladder);
+    if (payload.format == ECTL_VALUES_POWERS)
+        ectl_rungs_from(rungs, 0, ECTL_MAX_LEVELS - 1);
+    *(resident *)staged = {spread_out(payload, target + data_at), nullptr,
+                           (const uint32_t *)(target + guide_at), (const u64 *)(target + guide_at),
+                           (ectl_rungs *)(target + rungs_at)};
+    send(gpu, target, staged, size);
+}

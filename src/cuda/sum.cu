@@ -1,0 +1,141 @@
+/* A server's sums. One kernel follows another for each payload, which keeps the CPU's order. */
+#include "cuda/resident.cuh"
+#include "cuda/vectors.cuh"
+
+enum { THREADS = 256, AT_ONCE = 8 };
+
+static size_t inflow_length(const ectl_gpu *gpu) {
+    return gpu->window_length / 4;
+}
+
+/* The ring holds a usual round, with its slices of h, so that the round waits at most once. */
+static ectl_status reserve_payloads(ectl_gpu *gpu, size_t largest, size_t total,
+                                    ectl_error *error) {
+    const size_t most_pinned = (size_t)256 << 20;
+    if (reserve(gpu, place::gpu, &gpu->payloads, total) &&
+        reserve(gpu, place::pinned, &gpu->ring,
+                ectl_max(largest, ectl_min(total + total / 8, most_pinned))))
+        return ECTL_OK;
+    return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory on cuda:%d for %zu bytes of messages",
+                     gpu->device, total);
+}
+
+ectl_status reserve_for_sums(ectl_gpu *gpu, const ectl_payload &largest, size_t payloads,
+                             ectl_error *error) {
+    const size_t most_ahead_of_need = (size_t)1 << 30;
+    const visit here(gpu);
+    gpu->window = (float *)allocate(gpu, place::gpu, gpu->window_length * sizeof(float));
+    gpu->inflow = (float *)allocate(gpu, place::gpu, inflow_length(gpu) * sizeof(float));
+    if (!gpu->window || !gpu->inflow)
+        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory on cuda:%d", gpu->device);
+    const size_t each =
+        ectl_max(resident_size(largest), resident_size(ectl_empty_payload(largest.dim))) +
+        MOST_SPREADING;
+    return reserve_payloads(gpu, each,
+                            ectl_min(payloads * each, ectl_max(each, most_ahead_of_need)), error);
+}
+
+ectl_status prepare_sum(const ectl_machine *machine, const ectl_message *messages,
+                        size_t message_count, const ectl_output *arrays, size_t array_count,
+                        ectl_error *error) {
+    size_t largest = 0;
+    size_t total = 0;
+    for (const ectl_message *message = messages; message < messages + message_count; message++) {
+        for (size_t i = 0; i < message->part_count; i++) {
+            const ectl_payload &payload = message->parts[i].payload;
+            if (payload.encoding == ECTL_SEEDED)
+                return ECTL_FAIL(
+                    error, ECTL_FOREIGN,
+                    "the message of client %u is from randk, which does not run on a GPU",
+                    message->client);
+            largest = ectl_max(largest, resident_size(payload));
+            total += resident_size(payload);
+        }
+    }
+    const visit here(machine->gpu);
+    ECTL_TRY(reserve_payloads(machine->gpu, largest, total, error));
+    return list_arrays(machine->gpu, arrays, array_count, error);
+}
+
+/* A dense payload is as large as the vector, so it is never resident, and flows in by pieces. */
+static void pour_any(ectl_gpu *gpu, const ectl_payload &payload, const uint8_t *copy, sink into) {
+    if (payload.encoding != ECTL_DENSE) {
+        pour(gpu, (const resident *)copy, payload, into);
+        return;
+    }
+    for (size_t at = into.range.begin; at < into.range.end; at += inflow_length(gpu)) {
+        const size_t count = ectl_min(inflow_length(gpu), into.range.end - at);
+        upload(gpu, gpu->inflow, payload.data + at * sizeof(float), count * sizeof(float));
+        pour_floats(gpu, gpu->inflow, {at, at + count}, into);
+    }
+}
+
+void add_vector(const ectl_machine *machine, const float *source, size_t count, float weight,
+                float *target) {
+    const visit here(machine->gpu);
+    pour_floats(machine->gpu, source, {0, count}, {{0, count}, {{target, weight}}});
+}
+
+void add_payload(const ectl_machine *machine, const ectl_payload *payload, ectl_range range,
+                 float weight, float *target) {
+    ectl_gpu *gpu = machine->gpu;
+    const visit here(gpu);
+    if (payload->encoding != ECTL_DENSE)
+        send_payload(gpu, *payload, gpu->payloads.data);
+    pour_any(gpu, *payload, gpu->payloads.data, {range, {{target, weight}}});
+}
+
+/* `window` starts at the range, and comes back zeroed. */
+static __global__ void combine(float *window, ectl_range range, float *h, float beta,
+                               array_table arrays, bool adds, float factor) {
+    const size_t at = thread_number() / WARP * WARP * AT_ONCE;
+    const stripe<AT_ONCE> in_window(at, range.end - range.begin);
+    const stripe<AT_ONCE> own(range.begin + at, range.end);
+    float m[AT_ONCE];
+    float mean_h[AT_ONCE];
+    float out[AT_ONCE];
+    load(window, in_window, m);
+    load(h, own, mean_h);
+    if (adds)
+        load(arrays, own, out);
+    EACH (k, AT_ONCE) {
+        const float direction = mean_h[k] + m[k];
+        out[k] = adds ? out[k] + factor * direction : direction;
+        mean_h[k] = taken_in(mean_h[k], beta, m[k])[0];
+        m[k] = 0;
+    }
+    store(arrays, own, out);
+    store(h, own, mean_h);
+    store(window, in_window, m);
+}
+
+static void pour_all(ectl_gpu *gpu, const ectl_sum *sum, double factor, sink into) {
+    const uint8_t *copy = gpu->payloads.data;
+    for (const ectl_addend *each = sum->addends; each < sum->addends + sum->addend_count; each++) {
+        into.to[0].factor = (float)(factor * each->weight);
+        pour_any(gpu, *each->payload, copy, into);
+        copy += resident_size(*each->payload);
+    }
+}
+
+void run_sum(const ectl_machine *machine, const ectl_sum *sum) {
+    ectl_gpu *gpu = machine->gpu;
+    const visit here(gpu);
+    uint8_t *copy = gpu->payloads.data;
+    for (const ectl_addend *each = sum->addends; each < sum->addends + sum->addend_count; each++) {
+        if (each->payload->encoding != ECTL_DENSE)
+            send_payload(gpu, *each->payload, copy);
+        copy += resident_size(*each->payload);
+    }
+    if (ectl_sum_is_direct(sum)) {
+        pour_all(gpu, sum, *sum->factor, {{0, sum->dim}, {}, arrays_of(gpu)});
+        return;
+    }
+    for (uint64_t at = 0; at < sum->dim; at += gpu->window_length) {
+        const ectl_range range = {at, ectl_min(at + gpu->window_length, sum->dim)};
+        pour_all(gpu, sum, 1, {range, {{gpu->window}}});
+        launch(gpu, combine, ectl_ceil_div(range.end - at, (size_t)THREADS * AT_ONCE), THREADS,
+               gpu->window, range, sum->h, sum->beta, arrays_of(gpu), sum->factor != nullptr,
+               sum->factor ? *sum->factor : 0);
+    }
+}

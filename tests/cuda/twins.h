@@ -1,0 +1,13 @@
+/* Clients and a server on the CPU and on the GPU, which are given the same calls and must agree. */
+#ifndef TESTS_CUDA_TWINS_H
+#define TESTS_CUDA_TWINS_H
+
+#include "checks.h"
+
+/*
+ * Each round has another kind of gradient, in arrays of awkward lengths and mixed types. With
+ * `troubles`, anything else that the API allows happens now and then, as the seed has it.
+ */
+void run_twins(ectl_settings settings, size_t rounds, bool troubles, uint64_t seed);
+
+#endif
