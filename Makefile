@@ -12,7 +12,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build package demo test test-all test-sanitizers test-neon lint bench bench-network figures clean
+.PHONY: build package demo test test-all test-sanitizers test-neon gpu test-gpu bench-gpu lint bench bench-network figures clean
 .NOTPARALLEL:
 
 build:
@@ -52,6 +52,18 @@ test-neon:
 	build/digest scalar 1 > build/neon/expected.txt
 	qemu-aarch64 build/neon/digest neon 3 > build/neon/found.txt
 	diff build/neon/expected.txt build/neon/found.txt
+
+# These three install nothing, and take PyTorch from PYTHON.
+gpu:
+	@$(call compile,build/gpu,-DECTL_CUDA=ON -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(shell command -v $(PYTHON)))
+	@cmake -E copy_directory python/econtrol build/gpu/package/econtrol
+	@cmake --install build/gpu --prefix build/gpu/package >/dev/null
+
+test-gpu: gpu
+	@scripts/test-gpu build/gpu
+
+bench-gpu: gpu
+	PYTHONPATH=build/gpu/package $(PYTHON) bench/gpu.py
 
 lint: package
 	@scripts/setup build test neon lint

@@ -6,6 +6,7 @@ from econtrol._messages import MessageInfo, add_message, compress, decompress, i
 from econtrol._server import Server
 from econtrol._settings import Description, compressors, methods
 from econtrol.errors import (
+    DeviceError,
     Error,
     ForeignError,
     MalformedError,
@@ -18,6 +19,7 @@ __version__: str = _core.VERSION
 __all__ = [
     "Client",
     "Description",
+    "DeviceError",
     "Error",
     "ForeignError",
     "MalformedError",

@@ -32,25 +32,31 @@ def _is_tensor(array: object) -> bool:
     return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def _from_tensor(tensor: Any) -> object:
+def _from_tensor(tensor: Any, device: Any) -> object:
     torch = sys.modules["torch"]
     dtype = tensor.dtype
     if not dtype.is_floating_point or tensor.layout is not torch.strided:
         raise TypeError(f"a tensor must be dense and hold floats, not {tensor.layout} {dtype}")
     if dtype.itemsize not in (2, 4):
         tensor = tensor.float()
-    if not tensor.is_cpu or not tensor.is_contiguous() or tensor.is_neg():
-        tensor = tensor.cpu().resolve_neg().contiguous()
+    in_place = tensor.is_cpu if device is None else tensor.get_device() == device.index
+    if not in_place or not tensor.is_contiguous() or tensor.is_neg():
+        tensor = tensor.to(device or "cpu").resolve_neg().contiguous()
     return torch.to_dlpack(tensor)
 
 
-def as_input(array: Any) -> object:
+def as_input(array: Any, device: Any = None) -> object:
+    """`device` is the torch.device of a GPU, to which tensors are then taken."""
     if type(array) is np.ndarray and array.dtype is _FLOAT32 and array.flags.c_contiguous:
         return array
     if _is_tensor(array):
-        return _from_tensor(array)
+        return _from_tensor(array, device)
     if isinstance(array, Frozen):
-        return array.length if array.array is None else (as_input(array.array), array.active_rows)
+        return (
+            array.length
+            if array.array is None
+            else (as_input(array.array, device), array.active_rows)
+        )
     if np.ma.is_masked(array):
         raise TypeError("the array has masked entries; fill them first")
     values = np.asarray(array)

@@ -1,9 +1,8 @@
+from functools import partial
 from typing import Unpack
 
-import numpy as np
-
 from econtrol import _core
-from econtrol._arrays import Floats, Shapes, Vector, as_input, listed
+from econtrol._arrays import Shapes, Vector, as_input, listed
 from econtrol._party import Party
 from econtrol._settings import Options, coefficient, whole
 
@@ -29,13 +28,14 @@ class Client(Party):
 
     def encode(self, gradient: Vector) -> bytes:
         """One round. With named arrays, one that is None sits it out."""
-        if self.shapes is None and hasattr(gradient, "ndim"):
+        if self.shapes is None and self._gpu is None and hasattr(gradient, "ndim"):
             return _core.client_encode(self._handle, (as_input(gradient),))
-        return _core.client_encode(self._handle, map(as_input, listed(gradient, self.shapes)))
+        arrays = [as_input(array, self._gpu) for array in listed(gradient, self.shapes)]
+        return _core.client_encode(self._ready(), arrays)
 
     def rollback(self) -> None:
         """Calls the last round off. It needs the option `rollback`."""
-        _core.client_close_round(self._handle, False)
+        _core.client_close_round(self._ready(), False)
 
     def confirm(self) -> None:
         """Says that the last round will not be called off, which speeds up the next."""
@@ -46,27 +46,22 @@ class Client(Party):
     ) -> None:
         """From the next round on. An eta or beta that is left out is the compressor's default."""
         _core.client_retune(
-            self._handle, compressor, coefficient("eta", eta), coefficient("beta", beta)
+            self._ready(), compressor, coefficient("eta", eta), coefficient("beta", beta)
         )
 
     def rescale(self, error: float = 1, estimator: float = 1) -> None:
         """Multiplies e and h. All clients and the server must scale h alike, in the same round."""
-        _core.client_rescale(self._handle, error, estimator)
+        _core.client_rescale(self._ready(), error, estimator)
 
     @property
     def round(self) -> int:
         """How many messages it has sent."""
         return _core.client_round(self._handle)
 
-    def error(self, out: Floats | None = None) -> Floats:
-        """A copy of e, what it has yet to send."""
-        return self._read(False, out)
+    def error(self, out: Vector = None) -> Vector:
+        """A copy of e, what it has yet to send: in `out`, or a new NumPy array."""
+        return self._read(partial(_core.client_read, self._ready(), False), out)
 
-    def estimator(self, out: Floats | None = None) -> Floats:
-        """A copy of h."""
-        return self._read(True, out)
-
-    def _read(self, estimator: bool, out: Floats | None) -> Floats:
-        out = np.empty(self.description.dim, np.float32) if out is None else out
-        _core.client_read(self._handle, estimator, out)
-        return out
+    def estimator(self, out: Vector = None) -> Vector:
+        """The same of h."""
+        return self._read(partial(_core.client_read, self._ready(), True), out)

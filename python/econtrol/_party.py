@@ -1,11 +1,14 @@
 """What clients and servers have in common."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from econtrol import _core
-from econtrol._arrays import Bytes, Shapes
-from econtrol._settings import Options, describe, pack, shapes_in
+from econtrol._arrays import Bytes, Shapes, Vector, as_output
+from econtrol._settings import Options, describe, gpu_in, pack, shapes_in
 
 
 class Party:
@@ -18,14 +21,31 @@ class Party:
         self._handle = self._create(*self._arguments)
         self.shapes = shapes_in(dim)
         self.description = describe(self._arguments[0])
+        self._gpu: Any = None
+        if name := gpu_in(options):
+            import torch
+
+            self._gpu = torch.device(name)
+
+    def _ready(self) -> object:
+        """The handle, which on a GPU now works on PyTorch's current stream."""
+        if self._gpu is not None:
+            stream = sys.modules["torch"].cuda.current_stream(self._gpu)
+            _core.use_stream(self._handle, stream.cuda_stream)
+        return self._handle
+
+    def _read(self, read: Callable[[object], None], out: Vector) -> Any:
+        out = np.empty(self.description.dim, np.float32) if out is None else out
+        read(as_output(out))
+        return out
 
     def state(self) -> bytes:
         """All that is needed to go on, bit for bit."""
-        return _core.state_export(self._handle)
+        return _core.state_export(self._ready())
 
     def load_state(self, state: Bytes) -> None:
         """Takes the state of one that had the same settings."""
-        _core.state_import(self._handle, state)
+        _core.state_import(self._ready(), state)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_handle": self.state()}

@@ -1,6 +1,8 @@
 import math
+import sys
 from array import array
 from collections.abc import Iterable
+from functools import partial
 from typing import TypeVar, Unpack, overload
 
 import numpy as np
@@ -38,38 +40,45 @@ class Server(Party):
     def aggregate(self, messages: Iterable[Bytes], out: Out) -> Out: ...
     def aggregate(self, messages: Iterable[Bytes], out: Vector = None) -> Vector:
         """One round: the next message of one or more clients. The result is flat, or `out`."""
-        if out is None:
+        if out is None and self._gpu is not None:
+            torch, dim = sys.modules["torch"], self.description.dim
+            out = torch.empty(dim, dtype=torch.float32, device=self._gpu)
+            sizes = [*map(math.prod, self.shapes.values())] if self.shapes else dim
+            arrays: Iterable[object] = map(as_output, out.split(sizes))
+        elif out is None:
             out = np.empty(self.description.dim, np.float32)
-            arrays: Iterable[object] = (out,)
+            arrays = (out,)
             if self.shapes:
                 arrays = np.split(out, np.cumsum([*map(math.prod, self.shapes.values())])[:-1])
         else:
             arrays = map(as_output, listed(out, self.shapes))
-        _core.server_aggregate(self._handle, _checked(messages), arrays)
+        _core.server_aggregate(self._ready(), _checked(messages), arrays)
         return out
 
     def apply(self, messages: Iterable[Bytes], to: Vector, factor: float) -> None:
         """One round that adds `factor` times the direction; a step of SGD, if it is negative."""
         _core.server_aggregate(
-            self._handle, _checked(messages), map(as_output, listed(to, self.shapes)), factor
+            self._ready(), _checked(messages), map(as_output, listed(to, self.shapes)), factor
         )
+
+    def add_message(self, message: Bytes, to: Vector, factor: float = 1) -> None:
+        """`econtrol.add_message` for arrays on the server's device. It is no round."""
+        _core.message_add(message, map(as_output, listed(to, self.shapes)), factor, self._ready())
 
     def set_weights(self, weights: Iterable[float]) -> None:
         """One for each client; only their ratios count."""
-        _core.server_set_weights(self._handle, array("d", weights).tobytes())
+        _core.server_set_weights(self._ready(), array("d", weights).tobytes())
 
     def reset_client(self, rank: int) -> None:
         """Forgets a client, so that a new one can take its rank."""
-        _core.server_reset_client(self._handle, whole("rank", rank, 32))
+        _core.server_reset_client(self._ready(), whole("rank", rank, 32))
 
     def rescale(self, estimator: float) -> None:
-        _core.server_rescale(self._handle, estimator)
+        _core.server_rescale(self._ready(), estimator)
 
-    def estimator(self) -> Floats:
-        """A copy of the weighted mean of the clients' h."""
-        h = np.empty(self.description.dim, np.float32)
-        _core.server_read(self._handle, h)
-        return h
+    def estimator(self, out: Vector = None) -> Vector:
+        """A copy of the weighted mean of the clients' h: in `out`, or a new NumPy array."""
+        return self._read(partial(_core.server_read, self._ready()), out)
 
 
 def _checked(messages: Iterable[Bytes]) -> Iterable[Bytes]:

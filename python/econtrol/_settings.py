@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     seed: int
     threads: int
     isa: str | None
+    device: object
     rollback: bool
     keep_client_estimators: bool
     error_outside: bool
@@ -67,6 +68,16 @@ def shapes_in(dim: int | Shapes) -> dict[str, tuple[int, ...]] | None:
     return {name: tuple(whole("a length", n) for n in shape) for name, shape in dim.items()}
 
 
+def gpu_in(options: Options) -> str | None:
+    """The name of the GPU, with its number. PyTorch holds its arrays, and knows the current one."""
+    name = str(options.get("device") or "cpu")
+    if name == "cuda":
+        import torch
+
+        name = f"cuda:{torch.cuda.current_device()}"
+    return None if name == "cpu" else name
+
+
 def pack(dim: int | Shapes, method: str, compressor: str, options: Options) -> tuple[object, ...]:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unknown option {min(unknown)!r}")
@@ -87,6 +98,7 @@ def pack(dim: int | Shapes, method: str, compressor: str, options: Options) -> t
         whole("seed", options.get("seed", 0)),
         whole("threads", options.get("threads", 0), 32),
         options.get("isa"),
+        gpu_in(options),
         options.get("rollback", False),
         options.get("keep_client_estimators", False),
         options.get("error_outside", False),

@@ -1,4 +1,4 @@
-"""What the library raises. A call that fails changes nothing."""
+"""What the library raises. A call that raises an Error changes nothing."""
 
 
 class Error(ValueError):
@@ -23,3 +23,7 @@ class ForeignError(Error):
 
 class OutOfOrderError(Error):
     """A message is repeated, or one before it is missing."""
+
+
+class DeviceError(RuntimeError):
+    """CUDA reported an error. The client or server is of no further use."""

@@ -28,6 +28,7 @@ typedef struct {
     ectl_server *server;
     uint64_t dim;
     uint32_t clients;
+    bool on_gpu;
     PyThread_type_lock lock;
 } handle;
 
@@ -52,6 +53,7 @@ int as_server(PyObject *capsule, void *found);
 /* Borrowed memory, kept in place until it is released. Release it even on failure. */
 typedef struct {
     PyObject *items;
+    bool on_gpu; /* whether a capsule may be */
     Py_buffer *views;
     size_t view_count;
     ectl_input *inputs;
@@ -65,13 +67,13 @@ typedef struct {
  * may also be a number of frozen entries, or a pair of an array and a byte for each of its rows, of
  * which 0 freezes the row.
  */
-bool borrow_inputs(PyObject *sequence, loan *borrowed);
-bool borrow_outputs(PyObject *sequence, loan *borrowed);
+bool borrow_inputs(PyObject *sequence, bool on_gpu, loan *borrowed);
+bool borrow_outputs(PyObject *sequence, bool on_gpu, loan *borrowed);
 bool borrow_messages(PyObject *sequence, loan *borrowed);
 void loan_release(loan *borrowed);
 
-/* A writable buffer of that many floats. */
-bool borrow_floats(PyObject *array, uint64_t count, Py_buffer *view);
+/* One output of that many floats. */
+bool borrow_floats(PyObject *array, uint64_t count, bool on_gpu, loan *borrowed);
 
 extern PyMethodDef handle_functions[], client_functions[], server_functions[], message_functions[],
     theory_functions[];

@@ -30,7 +30,8 @@ FUNCTION(client_encode) {
     if (!PyArg_ParseTuple(arguments, "O&O", as_client, &held, &arrays))
         return NULL;
     loan gradient;
-    PyObject *message = borrow_inputs(arrays, &gradient) ? encode(held, &gradient) : NULL;
+    PyObject *message =
+        borrow_inputs(arrays, held->on_gpu, &gradient) ? encode(held, &gradient) : NULL;
     loan_release(&gradient);
     return message;
 }
@@ -87,14 +88,17 @@ FUNCTION(client_read) {
     handle *held;
     int estimator;
     PyObject *array;
-    Py_buffer view = {0};
+    loan out = {0};
+    ectl_status status = ECTL_OK;
+    ectl_error error;
     const bool ready = PyArg_ParseTuple(arguments, "O&pO", as_client, &held, &estimator, &array) &&
-                       borrow_floats(array, held->dim, &view);
+                       borrow_floats(array, held->dim, held->on_gpu, &out);
     if (ready)
-        WITH_HANDLE(held, ectl_client_read(held->client, estimator ? NULL : view.buf,
-                                           estimator ? view.buf : NULL));
-    PyBuffer_Release(&view);
-    return none_if(ready);
+        WITH_HANDLE(held,
+                    status = ectl_client_read(held->client, estimator ? NULL : out.outputs->data,
+                                              estimator ? out.outputs->data : NULL, &error));
+    loan_release(&out);
+    return none_if(ready && succeeded(status, &error));
 }
 
 PyMethodDef client_functions[] = {

@@ -49,6 +49,7 @@ PyObject *handle_create(PyObject *arguments, bool client) {
     if (!created)
         return NULL;
     made.dim = described.dim;
+    made.on_gpu = settings.device != NULL;
     return wrap(made);
 }
 
@@ -69,6 +70,17 @@ int as_client(PyObject *capsule, void *found) {
 
 int as_server(PyObject *capsule, void *found) {
     return as_kind(capsule, found, false);
+}
+
+FUNCTION(use_stream) {
+    handle *held;
+    PyObject *number;
+    if (!PyArg_ParseTuple(arguments, "O&O!", as_handle, &held, &PyLong_Type, &number))
+        return NULL;
+    void *stream = PyLong_AsVoidPtr(number);
+    WITH_HANDLE(held, held->client ? ectl_client_use_stream(held->client, stream)
+                                   : ectl_server_use_stream(held->server, stream));
+    return none_if(!PyErr_Occurred());
 }
 
 FUNCTION(state_export) {
@@ -107,4 +119,4 @@ FUNCTION(state_import) {
     return none_if(succeeded(status, &error));
 }
 
-PyMethodDef handle_functions[] = {ENTRY(state_export), ENTRY(state_import), {0}};
+PyMethodDef handle_functions[] = {ENTRY(use_stream), ENTRY(state_export), ENTRY(state_import), {0}};

@@ -17,23 +17,25 @@ typedef struct {
     uint64_t byte_offset;
 } dlpack_tensor;
 
-enum { DLPACK_CPU = 1, DLPACK_PINNED = 3, DLPACK_FLOAT = 2, DLPACK_BFLOAT = 4 };
+enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_PINNED = 3, DLPACK_FLOAT = 2, DLPACK_BFLOAT = 4 };
 
 static bool refuse(const char *text) {
     PyErr_SetString(PyExc_TypeError, text);
     return false;
 }
 
-static bool from_dlpack(const dlpack_tensor *tensor, ectl_output *array) {
+static bool from_dlpack(const dlpack_tensor *tensor, bool on_gpu, ectl_output *array) {
     bool contiguous = true;
     int64_t length = 1;
     for (int32_t axis = tensor->axes; axis-- > 0; length *= tensor->shape[axis])
         contiguous &=
             !tensor->strides || tensor->shape[axis] == 1 || tensor->strides[axis] == length;
     const bool ieee = tensor->type_code == DLPACK_FLOAT;
-    if ((tensor->device_type != DLPACK_CPU && tensor->device_type != DLPACK_PINNED) ||
-        (!contiguous && length > 0))
-        return refuse("the tensor must be contiguous and on the CPU");
+    if (tensor->device_type != DLPACK_CPU && tensor->device_type != DLPACK_PINNED &&
+        !(on_gpu && tensor->device_type == DLPACK_CUDA))
+        return refuse("the tensor must be on the CPU, or on the GPU that `device` names");
+    if (!contiguous && length > 0)
+        return refuse("the tensor must be contiguous");
     if (tensor->lanes != 1 || !(tensor->bits == 16 ? ieee || tensor->type_code == DLPACK_BFLOAT
                                                    : tensor->bits == 32 && ieee))
         return refuse("the tensor must hold float32, bfloat16 or float16");
@@ -61,13 +63,13 @@ static bool from_buffer(PyObject *item, bool writable, Py_buffer *view, ectl_out
 
 static bool borrow_array(PyObject *item, bool writable, loan *borrowed, ectl_output *array) {
     if (PyCapsule_IsValid(item, "dltensor"))
-        return from_dlpack(PyCapsule_GetPointer(item, "dltensor"), array);
+        return from_dlpack(PyCapsule_GetPointer(item, "dltensor"), borrowed->on_gpu, array);
     return from_buffer(item, writable, &borrowed->views[borrowed->view_count++], array);
 }
 
 /* Returns how many items there are, or -1. */
-static Py_ssize_t loan_open(PyObject *sequence, loan *borrowed) {
-    *borrowed = (loan){.items = PySequence_Tuple(sequence)};
+static Py_ssize_t loan_open(PyObject *sequence, bool on_gpu, loan *borrowed) {
+    *borrowed = (loan){.items = PySequence_Tuple(sequence), .on_gpu = on_gpu};
     if (!borrowed->items)
         return -1;
     const Py_ssize_t count = PyTuple_Size(borrowed->items);
@@ -103,8 +105,8 @@ static bool add_input(PyObject *item, loan *borrowed) {
            add_rows(borrowed, array, active, (size_t)rows);
 }
 
-bool borrow_inputs(PyObject *sequence, loan *borrowed) {
-    const Py_ssize_t count = loan_open(sequence, borrowed);
+bool borrow_inputs(PyObject *sequence, bool on_gpu, loan *borrowed) {
+    const Py_ssize_t count = loan_open(sequence, on_gpu, borrowed);
     size_t most = 0;
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(borrowed->items, i);
@@ -123,8 +125,8 @@ bool borrow_inputs(PyObject *sequence, loan *borrowed) {
     return done;
 }
 
-bool borrow_outputs(PyObject *sequence, loan *borrowed) {
-    const Py_ssize_t count = loan_open(sequence, borrowed);
+bool borrow_outputs(PyObject *sequence, bool on_gpu, loan *borrowed) {
+    const Py_ssize_t count = loan_open(sequence, on_gpu, borrowed);
     if (count < 0)
         return false;
     borrowed->outputs = PyMem_Calloc((size_t)count, sizeof *borrowed->outputs);
@@ -138,7 +140,7 @@ bool borrow_outputs(PyObject *sequence, loan *borrowed) {
 }
 
 bool borrow_messages(PyObject *sequence, loan *borrowed) {
-    const Py_ssize_t count = loan_open(sequence, borrowed);
+    const Py_ssize_t count = loan_open(sequence, false, borrowed);
     if (count < 0)
         return false;
     borrowed->messages = PyMem_Calloc((size_t)count, sizeof *borrowed->messages);
@@ -163,10 +165,12 @@ void loan_release(loan *borrowed) {
     Py_XDECREF(borrowed->items);
 }
 
-bool borrow_floats(PyObject *array, uint64_t count, Py_buffer *view) {
-    ectl_output found;
-    return from_buffer(array, true, view, &found) &&
-           ((found.dtype == ECTL_FP32 && found.length == count &&
-             (uintptr_t)found.data % sizeof(float) == 0) ||
-            refuse("the array must hold a float32 for each entry"));
+bool borrow_floats(PyObject *array, uint64_t count, bool on_gpu, loan *borrowed) {
+    PyObject *alone = PyTuple_Pack(1, array);
+    const bool lent = alone && borrow_outputs(alone, on_gpu, borrowed);
+    Py_XDECREF(alone);
+    const ectl_output *found = borrowed->outputs;
+    return lent && ((found->dtype == ECTL_FP32 && found->length == count &&
+                     (uintptr_t)found->data % sizeof(float) == 0) ||
+                    refuse("the array must hold a float32 for each entry"));
 }

@@ -21,31 +21,37 @@ FUNCTION(message_decode) {
     uint64_t dim;
     if (!PyArg_ParseTuple(arguments, "y*KO", &message, &dim, &array))
         return NULL;
-    Py_buffer values = {0};
+    loan values = {0};
     ectl_status status = ECTL_OK;
     ectl_error error;
-    const bool ready = borrow_floats(array, dim, &values);
+    const bool ready = borrow_floats(array, dim, false, &values);
     if (ready)
         WITHOUT_GIL(status = ectl_message_decode(message.buf, (size_t)message.len, 0, dim,
-                                                 values.buf, &error));
-    PyBuffer_Release(&values);
+                                                 values.outputs->data, &error));
+    loan_release(&values);
     PyBuffer_Release(&message);
     return none_if(ready && succeeded(status, &error));
 }
 
+/* With a server, on its device. */
 FUNCTION(message_add) {
     Py_buffer message;
     PyObject *arrays;
     double factor;
-    if (!PyArg_ParseTuple(arguments, "y*Od", &message, &arrays, &factor))
+    handle *held = NULL;
+    if (!PyArg_ParseTuple(arguments, "y*Od|O&", &message, &arrays, &factor, as_server, &held))
         return NULL;
     loan out;
     ectl_status status = ECTL_OK;
     ectl_error error;
-    const bool ready = borrow_outputs(arrays, &out);
-    if (ready)
-        WITHOUT_GIL(status = ectl_message_add(message.buf, (size_t)message.len, factor, out.outputs,
-                                              out.count, &error));
+    const bool ready = borrow_outputs(arrays, held && held->on_gpu, &out);
+    const size_t size = (size_t)message.len;
+    if (ready && held)
+        WITH_HANDLE(held, status = ectl_server_add_message(held->server, message.buf, size, factor,
+                                                           out.outputs, out.count, &error));
+    else if (ready)
+        WITHOUT_GIL(
+            status = ectl_message_add(message.buf, size, factor, out.outputs, out.count, &error));
     loan_release(&out);
     PyBuffer_Release(&message);
     return none_if(ready && succeeded(status, &error));

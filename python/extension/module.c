@@ -2,10 +2,10 @@
 
 bool succeeded(ectl_status status, const ectl_error *error) {
     static const char *const classes[] = {
-        [ECTL_BAD_ARGUMENT] = "Error",          [ECTL_BUFFER_TOO_SMALL] = "Error",
-        [ECTL_NOT_FINITE] = "NotFiniteError",   [ECTL_OVERFLOW] = "TooLargeError",
-        [ECTL_MALFORMED] = "MalformedError",    [ECTL_FOREIGN] = "ForeignError",
-        [ECTL_OUT_OF_ORDER] = "OutOfOrderError"};
+        [ECTL_BAD_ARGUMENT] = "Error",           [ECTL_BUFFER_TOO_SMALL] = "Error",
+        [ECTL_NOT_FINITE] = "NotFiniteError",    [ECTL_OVERFLOW] = "TooLargeError",
+        [ECTL_MALFORMED] = "MalformedError",     [ECTL_FOREIGN] = "ForeignError",
+        [ECTL_OUT_OF_ORDER] = "OutOfOrderError", [ECTL_DEVICE_FAILED] = "DeviceError"};
     if (status == ECTL_OK)
         return true;
     PyObject *module = PyImport_ImportModule("econtrol.errors");

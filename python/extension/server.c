@@ -16,7 +16,8 @@ FUNCTION(server_aggregate) {
     loan out = {0};
     ectl_status status = ECTL_OK;
     ectl_error error;
-    const bool ready = borrow_messages(given[0], &in) && borrow_outputs(given[1], &out);
+    const bool ready =
+        borrow_messages(given[0], &in) && borrow_outputs(given[1], held->on_gpu, &out);
     if (ready)
         WITH_HANDLE(held, status = adds ? ectl_server_apply(held->server, in.messages, in.count,
                                                             factor, out.outputs, out.count, &error)
@@ -67,13 +68,15 @@ FUNCTION(server_rescale) {
 FUNCTION(server_read) {
     handle *held;
     PyObject *array;
-    Py_buffer view = {0};
+    loan out = {0};
+    ectl_status status = ECTL_OK;
+    ectl_error error;
     const bool ready = PyArg_ParseTuple(arguments, "O&O", as_server, &held, &array) &&
-                       borrow_floats(array, held->dim, &view);
+                       borrow_floats(array, held->dim, held->on_gpu, &out);
     if (ready)
-        WITH_HANDLE(held, ectl_server_read(held->server, view.buf));
-    PyBuffer_Release(&view);
-    return none_if(ready);
+        WITH_HANDLE(held, status = ectl_server_read(held->server, out.outputs->data, &error));
+    loan_release(&out);
+    return none_if(ready && succeeded(status, &error));
 }
 
 PyMethodDef server_functions[] = {ENTRY(server_create),

@@ -26,9 +26,10 @@ bool settings_read(PyObject *given, ectl_settings *settings) {
     PyObject *arrays;
     int start;
     int switches[3];
-    if (!PyArg_ParseTuple(given, "zzKOddIiKIKIzppp", &s->method, &s->compressor, &s->dim, &arrays,
+    if (!PyArg_ParseTuple(given, "zzKOddIiKIKIzzppp", &s->method, &s->compressor, &s->dim, &arrays,
                           &s->eta, &s->beta, &s->resync_period, &start, &s->warmup, &s->repeats,
-                          &s->seed, &s->threads, &s->isa, &switches[0], &switches[1], &switches[2]))
+                          &s->seed, &s->threads, &s->isa, &s->device, &switches[0], &switches[1],
+                          &switches[2]))
         return false;
     s->start = (ectl_start)start;
     s->rollback = switches[0];

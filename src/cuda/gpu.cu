@@ -95,6 +95,17 @@ static const void *data_of(const ectl_output &given) {
     return given.data;
 }
 
+/* Entries that lie as in one array with the last that was checked, such as its rows, are trusted.
+ */
+static bool is_usable(const ectl_gpu *gpu, const array &entry, uintptr_t *checked_origin) {
+    const size_t item_size = ectl_dtype_size(entry.dtype);
+    const uintptr_t origin = (uintptr_t)entry.data - entry.begin * item_size;
+    const bool usable =
+        origin % item_size == 0 && (origin == *checked_origin || is_on_gpu(gpu, entry.data));
+    *checked_origin = origin;
+    return usable;
+}
+
 /* Steps usually bring the same arrays, which are then neither checked nor sent again. */
 template <class Given>
 static ectl_status list(ectl_gpu *gpu, const Given *given, size_t count, ectl_error *error) {
@@ -105,14 +116,14 @@ static ectl_status list(ectl_gpu *gpu, const Given *given, size_t count, ectl_er
     gpu->array_count = 0;
     size_t used = 0;
     bool changed = false;
+    uintptr_t checked_origin = 0;
     for (uint64_t i = 0, begin = 0; i < count; begin += given[i++].length) {
         if (given[i].length == 0)
             continue;
         const array entry = {begin, begin + given[i].length, (char *)data_of(given[i]),
                              given[i].dtype};
         if (used >= known || !(entry == listed[used])) {
-            if (entry.data && (!is_on_gpu(gpu, entry.data) ||
-                               (uintptr_t)entry.data % ectl_dtype_size(entry.dtype) != 0))
+            if (entry.data && !is_usable(gpu, entry, &checked_origin))
                 return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                                  "array %zu must be on cuda:%d, and aligned to its type", i,
                                  gpu->device);
@@ -135,6 +146,10 @@ ectl_status list_arrays(ectl_gpu *gpu, const ectl_output *arrays, size_t count, 
     return list(gpu, arrays, count, error);
 }
 
+/* Its launch fails if the build has no code for this GPU. */
+static __global__ void probe() {
+}
+
 static size_t attribute(ectl_gpu *gpu, cudaDeviceAttr which) {
     int value = 0;
     note(gpu, cudaDeviceGetAttribute(&value, which, gpu->device));
@@ -152,6 +167,7 @@ ectl_status open_gpu(ectl_machine *machine, int device, size_t arrays, uint64_t 
     gpu->team = machine->team;
     const visit here(gpu);
     ECTL_TRY(status_of(gpu, error));
+    launch(gpu, probe, 1, WARP);
     gpu->multiprocessors = (unsigned)attribute(gpu, cudaDevAttrMultiProcessorCount);
     const size_t in_cache = attribute(gpu, cudaDevAttrL2CacheSize) / 2 / sizeof(float);
     gpu->window_length =

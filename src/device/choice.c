@@ -17,7 +17,8 @@ ectl_status ectl_device_named(const char *name, uint64_t dim, int *number, ectl_
             "unknown device '%.64s'; choose cpu, or a GPU by its number, such as cuda:0", name);
     if (!ectl_cuda())
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                         "econtrol was built without CUDA; build it again with nvcc on the PATH");
+                         "econtrol was built without CUDA; pip needs nvcc on the PATH, and CMake "
+                         "-DECTL_CUDA=ON");
     if (dim > ECTL_MAX_GPU_DIM)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "on a GPU, the vector must have at most 2^32 entries");

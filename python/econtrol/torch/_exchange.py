@@ -12,17 +12,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from econtrol import Client, Error, Server, add_message
+from econtrol import Client, DeviceError, Error, Server
 from econtrol._arrays import Bytes, Frozen
-from econtrol._settings import Options
-from econtrol.torch._host import Host
+from econtrol._settings import Options, gpu_in
 from econtrol.torch._peers import Part, Peers, first_difference
+from econtrol.torch._staging import Staging
 from econtrol.torch._survey import describe, embedding_tables, overflowed
 
 _FORMAT = 1
 _VOTE = struct.Struct("<??dQQI")  # overflow, doubt, level, round, calls, the hash of the names
 _LEVEL_TOLERANCE = 0.05
-_LOCAL_OPTIONS = ("threads", "isa")
+_LOCAL_OPTIONS = ("threads", "isa", "device")
 
 
 class Exchange:
@@ -47,8 +47,8 @@ class Exchange:
         self.names = sorted(parameters)
         self.parameters = [parameters[name] for name in self.names]
         self.sizes = [parameter.numel() for parameter in self.parameters]
-        self._host = Host(self.parameters)
-        self.start_afresh()
+        self._start_on_best_device()
+        self._staging = Staging(self.parameters, self.device)
         tables = embedding_tables(self._model) if self.client.description.keeps_estimator else ()
         self._tables = [
             i
@@ -56,10 +56,26 @@ class Exchange:
             if id(each) in tables and each.is_contiguous()
         ]
 
+    def _start_on_best_device(self) -> None:
+        """The parameters' GPU, unless the user chose. The results are the same on any."""
+        chosen = "device" in self._options
+        first, *others = {parameter.device for parameter in self.parameters}
+        usual = first if first.type == "cuda" and not others else "cpu"
+        self.device = torch.device(gpu_in({"device": usual, **self._options}) or "cpu")
+        try:
+            self.start_afresh()
+        except (Error, DeviceError) as reason:
+            if chosen or self.device.type == "cpu":
+                raise
+            self.device = torch.device("cpu")
+            self.start_afresh()
+            warnings.warn(f"tensors are copied to the CPU, since {reason}", stacklevel=1)
+
     def start_afresh(self) -> None:
         dim, rank = sum(self.sizes), self._peers.rank
-        self.client = Client(dim, *self._settings, rank=rank, **self._options)
-        self._server = Server(dim, self._peers.size, *self._settings, **self._options)
+        options: Options = {**self._options, "device": self.device}
+        self.client = Client(dim, *self._settings, rank=rank, **options)
+        self._server = Server(dim, self._peers.size, *self._settings, **options)
         self._level = 0.0
 
     def terms(self) -> dict[str, object]:
@@ -150,7 +166,7 @@ class Exchange:
                     arrays[i].zero_()
                 for table, active in rows.items():
                     arrays[table].view(len(active), -1)[torch.from_numpy(~active)] = 0
-            self._host.give_back()
+            self._staging.give_back()
             return [parts[1:] for parts in shared]
 
         return self._timed(run)
@@ -165,9 +181,9 @@ class Exchange:
 
         def run() -> list[list[Part]]:
             _, _, shared = self._share(prepare, attach)
-            self._host.give_back()
-            self._server.apply([parts[0] for parts in shared], self._host.lend(model), -1)
-            self._host.give_back()
+            self._staging.give_back()
+            self._server.apply([parts[0] for parts in shared], self._staging.lend(model), -1)
+            self._staging.give_back()
             return [parts[1:] for parts in shared]
 
         return self._timed(run)
@@ -180,13 +196,13 @@ class Exchange:
         message = b""
 
         def lend() -> list[Tensor]:
-            arrays[:] = arrays or self._host.lend(prepare())
+            arrays[:] = arrays or self._staging.lend(prepare())
             return arrays
 
         def used_rows() -> list[Bytes]:
             lend()
             return [
-                np.packbits(arrays[i].view(len(self.parameters[i]), -1).any(1))
+                np.packbits(arrays[i].view(len(self.parameters[i]), -1).any(1).cpu())
                 for i in self._tables
             ]
 
@@ -202,7 +218,7 @@ class Exchange:
 
         def take_out() -> None:
             if self._options.get("error_outside"):
-                add_message(message, arrays, -1)
+                self._server.add_message(message, arrays, -1)
 
         # A row that no rank used sits the round out, or its stale h would keep pushing it.
         if self._tables:
@@ -225,14 +241,14 @@ class Exchange:
         yield
         self._counts["codec_seconds"] -= time.perf_counter() - start
 
-    def error_like(self, into: Tensor, tensors: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
-        """Reads e into a flat tensor, and pairs its pieces with views of these that match them."""
-        self.client.error(into.numpy())
-        views = [self._host.in_order(i, tensor) for i, tensor in enumerate(tensors)]
-        return [
-            (view, piece.view(view.shape).to(view.device))
-            for view, piece in zip(views, into.split(self.sizes), strict=True)
-        ]
+    def error_like(
+        self, into: Tensor, tensors: Sequence[Tensor]
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """Reads e into a flat tensor. Returns views of these, and its pieces to match."""
+        self.client.error(into)
+        views = [self._staging.in_order(i, tensor) for i, tensor in enumerate(tensors)]
+        pieces = zip(views, into.split(self.sizes), strict=True)
+        return views, [piece.view(view.shape).to(view.device) for view, piece in pieces]
 
     def stats(self) -> dict[str, float]:
         sent = self._peers.bytes_sent

@@ -32,7 +32,7 @@ class Hook:
         self._scaler, self._group = scaler, model.process_group
         self._held: list[tuple[Tensor, Future[Tensor]]] = []
         self._gradients: dict[int, Tensor] = {}
-        peers = Peers(self._group)
+        peers = Peers(self._group, model)
 
         def prepare() -> dict[str, object]:
             _refuse_unsupported_modes(model)

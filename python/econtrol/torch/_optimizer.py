@@ -54,7 +54,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
         **options: Unpack[Options],
     ) -> None:
         self.optimizer, self._model = optimizer, model
-        self._peers = Peers(process_group)
+        self._peers = Peers(process_group, model)
         self._own_terms = {
             "interface": "optimizer",
             "compress": compress,

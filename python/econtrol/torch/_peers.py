@@ -20,13 +20,14 @@ _HEADER = 8  # the size, which is negative if the text of an error follows
 
 
 class Peers:
-    def __init__(self, group: dist.ProcessGroup | None) -> None:
+    def __init__(self, group: dist.ProcessGroup | None, model: object) -> None:
         if not dist.is_initialized():
             raise Error("call torch.distributed.init_process_group() first")
         if dist.get_rank(group) < 0:
             raise Error("this process is not in the process group")
-        if "gloo" not in dist.get_backend(group):
-            # Messages lie in host memory.
+        backends = dist.get_backend_config(group)
+        self._gpu = _gpu_of(model) if "nccl" in backends else None
+        if self._gpu is None and "gloo" not in backends:
             ranks = dist.get_process_group_ranks(group or dist.group.WORLD)
             partial = len(ranks) < dist.get_world_size()
             group = dist.new_group(ranks, backend="gloo", use_local_synchronization=partial)
@@ -69,7 +70,7 @@ class Peers:
 
     def copy_from_first(self, tensors: Iterable[torch.Tensor]) -> None:
         for tensor in tensors:
-            values = tensor.detach().cpu().contiguous()
+            values = tensor.detach().to(self._gpu or "cpu").contiguous()
             if values.numel() > 0:
                 dist.broadcast(values.view(-1).view(torch.uint8), group=self.group, group_src=0)
                 tensor.detach().copy_(values)
@@ -96,9 +97,16 @@ class Peers:
         self, pieces: list[Part], length: int, meanwhile: Callable[[], object] = tuple
     ) -> list[Part]:
         frame = np.concatenate([*pieces, np.zeros(length - sum(map(len, pieces)), "u1")])
-        frames = [
-            frame if rank == self.rank else np.empty(length, "u1") for rank in range(self.size)
-        ]
+        finish = self._post_by_gloo(frame) if self._gpu is None else self._post_by_nccl(frame)
+        meanwhile()
+        start = time.perf_counter()
+        frames = finish()
+        self.seconds += time.perf_counter() - start
+        self.bytes_sent += length
+        return frames
+
+    def _post_by_gloo(self, frame: Part) -> Callable[[], list[Part]]:
+        frames = [frame if rank == self.rank else np.empty_like(frame) for rank in range(self.size)]
         others = [(self.rank + offset) % self.size for offset in range(1, self.size)]
         # Gloo sends only once the receiver has said that it is ready. In its all_gather that word
         # queues behind the data, so that the two directions of a link take turns.
@@ -106,13 +114,30 @@ class Peers:
             self.group.recv([torch.from_numpy(frames[rank])], rank, _TAG) for rank in others
         ]
         transfers += [self.group.send([torch.from_numpy(frame)], rank, _TAG) for rank in others]
-        meanwhile()
-        start = time.perf_counter()
-        for transfer in transfers:
+
+        def finish() -> list[Part]:
+            for transfer in transfers:
+                transfer.wait()
+            return frames
+
+        return finish
+
+    def _post_by_nccl(self, frame: Part) -> Callable[[], list[Part]]:
+        own = torch.from_numpy(frame).to(self._gpu)
+        frames = own.new_empty(self.size * frame.size)
+        transfer = dist.all_gather_into_tensor(frames, own, self.group, async_op=True)
+
+        def finish() -> list[Part]:
             transfer.wait()
-        self.seconds += time.perf_counter() - start
-        self.bytes_sent += length
-        return frames
+            arrived = torch.empty_like(frames, device="cpu", pin_memory=True).copy_(frames)
+            return np.split(arrived.numpy(), self.size)
+
+        return finish
+
+
+def _gpu_of(model: object) -> torch.device | None:
+    parameters = model.parameters() if isinstance(model, torch.nn.Module) else ()
+    return next((each.device for each in parameters if each.is_cuda), None)
 
 
 def first_difference(

@@ -95,7 +95,7 @@ class Updates(Gradients):
         self._models.cover(parameters)
         shows_error = self._looks_ahead and self.exchange.client.description.keeps_error
         self._error = (
-            torch.empty(sum(self.exchange.sizes), dtype=torch.float32, device="cpu")
+            torch.empty(sum(self.exchange.sizes), dtype=torch.float32, device=self.exchange.device)
             if shows_error
             else None
         )
@@ -126,26 +126,23 @@ class Updates(Gradients):
         def take_step() -> list[Tensor]:
             with exchange.untimed():
                 self.step_alone(step)
-            for unsent, known in self._with_error():
-                unsent.sub_(known)
+            if self._error is not None:
+                torch._foreach_sub_(*self._with(self._error))
             return self.models.listed(exchange.names)
 
         if self._keeps_error:
             return exchange.descend(take_step, exchange.parameters, attach)
         attached = exchange.average(take_step, attach)
-        for parameter, direction in zip(
-            exchange.parameters, self.models.listed(exchange.names), strict=True
-        ):
-            parameter.sub_(direction)
-            direction.zero_()
-        for unsent, known in self._with_error():
-            unsent.copy_(known)
+        directions = self.models.listed(exchange.names)
+        torch._foreach_sub_(exchange.parameters, directions)
+        if self._error is None:
+            torch._foreach_zero_(directions)
+        else:
+            torch._foreach_copy_(*self._with(self._error))
         return attached
 
-    def _with_error(self) -> list[tuple[Tensor, Tensor]]:
-        if self._error is None:
-            return []
-        return self.exchange.error_like(self._error, self.models.listed(self.exchange.names))
+    def _with(self, error: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        return self.exchange.error_like(error, self.models.listed(self.exchange.names))
 
     def begin_step(self) -> None:
         if not self._models.closed:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from econtrol.errors import Error
-from econtrol.torch._host import axis_order
+from econtrol.torch._staging import axis_order
 
 _LARGEST_GRADIENT = 2.0**112
 
@@ -62,16 +62,24 @@ def refuse_unsupported(model: nn.Module, optimizer: object = None) -> None:
 
 def peaks(tensors: Sequence[Tensor | None]) -> list[float]:
     """Each one's largest magnitude: NaN if it holds one, and 0 if there is no tensor."""
-    found = []
-    for tensor in tensors:
+    found = [0.0] * len(tensors)
+    on_gpus: dict[torch.device, dict[int, Tensor]] = {}
+    for i, tensor in enumerate(tensors):
         if tensor is not None and tensor.is_sparse:
             tensor = tensor.coalesce().values()
         if tensor is None or tensor.numel() == 0:
-            found.append(0.0)
+            continue
+        if tensor.is_cuda:
+            on_gpus.setdefault(tensor.device, {})[i] = tensor
             continue
         order = axis_order(tensor)
         least, most = torch.aminmax(tensor.permute(order) if order else tensor)
-        found.append(max(-float(least), float(most)))
+        found[i] = max(-float(least), float(most))
+    # A GPU is asked once, since each answer waits for it.
+    for group in on_gpus.values():
+        norms = torch.stack(torch._foreach_norm(list(group.values()), torch.inf))
+        for i, peak in zip(group, norms.tolist(), strict=True):
+            found[i] = peak
     return found
 
 

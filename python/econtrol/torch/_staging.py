@@ -1,4 +1,4 @@
-"""Tensors as contiguous host memory, in the order in which their parameters are stored."""
+"""Tensors as contiguous memory on the codec's device, in their parameters' order of axes."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,11 @@ def axis_order(tensor: Tensor) -> list[int] | None:
     return sorted(range(tensor.dim()), key=lambda axis: -tensor.stride()[axis])
 
 
-class Host:
-    """Hands out the tensors' own memory where it can, and else a copy in fp32, pinned for a GPU."""
+class Staging:
+    """Hands out the tensors' own memory where it can, and else a copy in fp32."""
 
-    def __init__(self, parameters: Sequence[Tensor]) -> None:
+    def __init__(self, parameters: Sequence[Tensor], device: torch.device) -> None:
+        self.device = device
         self.orders = [axis_order(parameter) for parameter in parameters]
         self._copies: dict[int, Tensor] = {}
         self._lent: list[tuple[Tensor, Tensor]] = []
@@ -39,11 +40,12 @@ class Host:
         self._lent.clear()
 
     def _lend(self, index: int, tensor: Tensor) -> Tensor:
-        if tensor.is_cpu and tensor.dtype in _NATIVE and tensor.is_contiguous():
+        if tensor.device == self.device and tensor.dtype in _NATIVE and tensor.is_contiguous():
             return tensor
         if index not in self._copies:
+            pinned = tensor.is_cuda and self.device.type == "cpu"
             self._copies[index] = torch.empty(
-                tensor.numel(), dtype=torch.float32, device="cpu", pin_memory=tensor.is_cuda
+                tensor.numel(), dtype=torch.float32, device=self.device, pin_memory=pinned
             )
         copy = self._copies[index].view(tensor.shape).copy_(tensor)
         self._lent.append((tensor, copy))
