@@ -7,12 +7,13 @@ export PYTHON FASHION_MNIST
 
 VENV = build/venv/bin
 C_FILES = $(shell find include src cli python bench tests examples -name '*.[ch]')
+CUDA_FILES = $(shell find src tests -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build package demo test test-all test-sanitizers test-neon gpu test-gpu bench-gpu lint bench bench-network figures clean
+.PHONY: build package demo test test-all test-sanitizers test-neon test-cuda gpu test-gpu bench-gpu lint bench bench-network figures clean
 .NOTPARALLEL:
 
 build:
@@ -34,7 +35,7 @@ test: package
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(VENV)/python -m pytest -q
 
-test-all: test test-sanitizers test-neon
+test-all: test test-sanitizers test-neon test-cuda
 
 test-sanitizers: package
 	@scripts/setup build data plots test
@@ -53,6 +54,12 @@ test-neon:
 	qemu-aarch64 build/neon/digest neon 3 > build/neon/found.txt
 	diff build/neon/expected.txt build/neon/found.txt
 
+# Without a GPU: compiles the kernels for one, and runs their source on the CPU.
+test-cuda: build/venv/ready
+	@scripts/setup build emulator
+	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/emulator,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_EMULATOR=ON -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_WERROR=ON)
+	ctest --test-dir build/emulator -j $(JOBS) --output-on-failure
+
 # These three install nothing, and take PyTorch from PYTHON.
 gpu:
 	@$(call compile,build/gpu,-DECTL_CUDA=ON -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(shell command -v $(PYTHON)))
@@ -66,11 +73,11 @@ bench-gpu: gpu
 	PYTHONPATH=build/gpu/package $(PYTHON) bench/gpu.py
 
 lint: package
-	@scripts/setup build test neon lint
-	@$(call compile,build/lint,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
+	@scripts/setup build test neon emulator lint
+	@$(call compile,build/lint,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_EMULATOR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
 	@echo clang-format and clang-tidy
-	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter-out %.h %/neon.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
+	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
+	@printf '%s\n' $(filter-out %.h %.cuh %/neon.c,$(C_FILES) $(CUDA_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
 	@clang-tidy --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c11 -D_GNU_SOURCE -Isrc -Iinclude
 	$(VENV)/python -m ruff format --check
 	$(VENV)/python -m ruff check

@@ -24,28 +24,28 @@ struct array_table {
 /* Up to N entries, a warp apart. A thread asks for them all before it uses one. */
 template <int N> struct stripe {
     uint64_t first;
-    int count;
+    unsigned count;
 
     /* This thread's, of the N * WARP entries from `begin` that its warp has. */
     __device__ stripe(uint64_t begin, uint64_t end)
         : first(begin + threadIdx.x % WARP),
-          count(first < end ? (int)ectl_min(N, ectl_ceil_div(end - first, WARP)) : 0) {
+          count(first < end ? (unsigned)ectl_min(N, ectl_ceil_div(end - first, WARP)) : 0) {
     }
 
-    __device__ uint64_t operator[](int k) const {
-        return first + (unsigned)k * WARP;
+    __device__ uint64_t operator[](unsigned k) const {
+        return first + (size_t)k * WARP;
     }
 };
 
 /* What is absent reads as 0. */
 template <int N> INLINE void load(const float *vector, stripe<N> own, float (&x)[N]) {
-    const int count = vector ? own.count : 0;
+    const unsigned count = vector ? own.count : 0;
     EACH (k, N)
         x[k] = k < count ? vector[own[k]] : 0;
 }
 
 template <int N> INLINE void store(float *vector, stripe<N> own, const float (&x)[N]) {
-    const int count = vector ? own.count : 0;
+    const unsigned count = vector ? own.count : 0;
     EACH (k, N)
         if (k < count)
             vector[own[k]] = x[k];
@@ -83,7 +83,7 @@ template <int N> INLINE unsigned load(array_table table, stripe<N> own, float (&
     const array *from = array_holding(table, own.first);
     if (own.count > 0 && own[own.count - 1] < from->end && from->data) {
         BY_DTYPE(load_typed, from->dtype, *from, own, x);
-        return (1U << own.count) - 1;
+        return ~(~0U << own.count % WARP);
     }
     unsigned present = 0;
     EACH (k, N) {

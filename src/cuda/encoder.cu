@@ -92,7 +92,7 @@ INLINE void move_bytes(uint8_t *target, const uint8_t *source, size_t size) {
     const size_t words = (size - head) / sizeof(word);
     for (size_t i = thread_number(); i < words; i += thread_count()) {
         word held;
-        EACH (k, (int)sizeof held)
+        EACH (k, sizeof held)
             held.bytes[k] = source[head + i * sizeof held + k];
         ((word *)(target + head))[i] = held;
     }
@@ -116,7 +116,7 @@ static __global__ void deliver(ledger *book, gate unless_refused, ectl_delivery 
         return;
     uint8_t *target = outbox + ECTL_HEADER_SIZE + before + ECTL_LABEL_SIZE;
     const ectl_payload &sent = book->sent.payload;
-    EACH (i, (int)SECTIONS) {
+    EACH (i, SECTIONS) {
         const ectl_range bytes = section_of(wire, i);
         move_bytes(target + bytes.begin, sent.data + section_of(sent, i).begin,
                    bytes.end - bytes.begin);

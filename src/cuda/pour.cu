@@ -8,7 +8,7 @@ enum { AT_ONCE = ECTL_BATCH / LANES, THREADS = 256 };
 
 static constexpr uint64_t NOWHERE = UINT64_MAX;
 
-INLINE float *place_of(const sink &into, int which, uint64_t index) {
+INLINE float *place_of(const sink &into, unsigned which, uint64_t index) {
     if (index < into.range.begin || index >= into.range.end)
         return nullptr;
     if (which > 0 || !into.arrays.arrays)

@@ -73,7 +73,7 @@ static __global__ void __launch_bounds__(SPAN_THREADS) forecast(sweep from, shor
     wide_digit::clear(counts);
     for (int place = 0; place < DIGITS - 1; place++) {
         const wide_digit next = wide_digit::number(place);
-        for (size_t at = threadIdx.x / WARP * WARP * PER_THREAD; at < list.sample_size;
+        for (size_t at = (size_t)threadIdx.x / WARP * WARP * PER_THREAD; at < list.sample_size;
              at += SPAN) {
             float sampled[PER_THREAD];
             load(list.sample, tile_stripe(at, list.sample_size), sampled);

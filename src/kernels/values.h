@@ -16,7 +16,7 @@ typedef struct {
 enum { FIXED_ONE = 1 << 23 };
 
 INLINE float fixed_mean(int32_t sum, size_t count, float top) {
-    return (float)((double)sum / ((double)count * FIXED_ONE) * (double)top);
+    return (float)((double)sum / ((double)count * (double)FIXED_ONE) * (double)top);
 }
 
 /* One level at the mean; or two, at the means of the values on either side of it. */

@@ -23,6 +23,7 @@ enum { ROUTINE_THREADS = 64, VECTORS_PER_BLOCK = ROUTINE_THREADS / LANES };
     __shared__ type name##_rows[VECTORS_PER_BLOCK][(count) + LANES];                               \
     auto *const name = name##_rows[threadIdx.x / LANES]
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define ARITHMETIC(sign)                                                                           \
     friend __device__ lane operator sign(lane a, lane b) {                                         \
         return a.value sign b.value;                                                               \
@@ -34,6 +35,7 @@ enum { ROUTINE_THREADS = 64, VECTORS_PER_BLOCK = ROUTINE_THREADS / LANES };
     friend __device__ lane<int32_t> operator sign(lane a, lane b) {                                \
         return a.value sign b.value ? -1 : 0;                                                      \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* As in GCC's vector extension, a cast keeps the bits, and true is -1. */
 template <class Number> struct lane {
