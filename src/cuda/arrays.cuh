@@ -83,7 +83,7 @@ template <int N> INLINE unsigned load(array_table table, stripe<N> own, float (&
     const array *from = array_holding(table, own.first);
     if (own.count > 0 && own[own.count - 1] < from->end && from->data) {
         BY_DTYPE(load_typed, from->dtype, *from, own, x);
-        return ~(~0U << own.count % WARP);
+        return own.count == N ? (1U << N) - 1 : (1U << own.count % N) - 1;
     }
     unsigned present = 0;
     EACH (k, N) {

@@ -25,10 +25,11 @@ enum : unsigned { WARP = 32, WHOLE_WARP = 0xffffffff };
 /* The type that atomics take. */
 typedef unsigned long long u64;
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH(k, count)                                                                             \
     UNROLL(count)                                                                                  \
     for (unsigned k = 0; k < (unsigned)(count); k++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 INLINE size_t thread_number(void) {
     return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
