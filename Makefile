@@ -13,12 +13,17 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build package demo test test-all test-sanitizers test-neon test-cuda gpu test-gpu bench-gpu lint bench bench-network figures clean
+.PHONY: build mpi package demo test test-all test-sanitizers test-neon test-cuda gpu test-gpu bench-gpu lint bench bench-network figures clean
 .NOTPARALLEL:
 
 build:
 	@scripts/setup build
 	@$(call compile,build)
+
+# The same, with Open MPI installed first, so that the command runs under mpirun.
+mpi:
+	@scripts/setup mpi
+	@$(MAKE) build
 
 # Installs the Python package into build/venv.
 package: build/venv/ready
@@ -30,7 +35,7 @@ demo: build
 	build/econtrol train $(FASHION_MNIST) --model mlp:64 --clients 10 --split label:0.5 --epochs 20
 
 test: package
-	@scripts/setup build data plots test
+	@scripts/setup build mpi data plots test
 	@$(call compile,build,-DECTL_TESTS=ON)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(VENV)/python -m pytest -q
@@ -38,7 +43,7 @@ test: package
 test-all: test test-sanitizers test-neon test-cuda
 
 test-sanitizers: package
-	@scripts/setup build data plots test
+	@scripts/setup build mpi data plots test
 	@$(call compile,build/sanitizers,-DECTL_TESTS=ON -DECTL_SANITIZE=ON)
 	ctest --test-dir build/sanitizers -j $(JOBS) --output-on-failure
 	build/sanitizers/digest scalar 1 > build/sanitizers/expected.txt
@@ -73,7 +78,7 @@ bench-gpu: gpu
 	PYTHONPATH=build/gpu/package $(PYTHON) bench/gpu.py
 
 lint: package
-	@scripts/setup build test neon emulator lint
+	@scripts/setup build mpi test neon emulator lint
 	@$(call compile,build/lint,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_EMULATOR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
 	@echo clang-format and clang-tidy
 	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
@@ -89,10 +94,13 @@ bench: build package
 	$(VENV)/python bench/zoo.py
 	$(VENV)/python bench/binding.py
 	$(VENV)/python bench/mnist.py $(MNIST)
+	$(VENV)/python bench/clients.py $(MNIST)
 
 # It makes network namespaces, so it needs root.
 bench-network: package
-	@scripts/setup network
+	@scripts/setup mpi data network
+	@$(call compile,build)
+	$(VENV)/python bench/mpi.py $(FASHION_MNIST)
 	$(VENV)/python bench/resnet.py
 
 # DATA is a folder with mnist/, splice, a9a and w8a. docs/experiments.md says where to get them.

@@ -2,3 +2,10 @@
 add_library(stream MODULE ../cli/base/vectors.c rounds.c transfer.c)
 target_include_directories(stream PRIVATE ../cli)
 target_link_libraries(stream PRIVATE econtrol_shared)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_executable(allreduce allreduce.c)
+  target_link_libraries(allreduce econtrol_command MPI::MPI_C)
+  set_target_properties(allreduce PROPERTIES BUILD_RPATH $ORIGIN)
+endif()

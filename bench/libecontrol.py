@@ -28,6 +28,9 @@ class Settings(c.Structure):
         ("start", c.c_int),
         ("warmup", c.c_uint64),
         ("repeats", c.c_uint32),
+        ("slices", c.c_uint32),
+        ("slice", c.c_uint32),
+        ("downlink", c.c_char_p),
         ("eta", c.c_double),
         ("seed", c.c_uint64),
         ("threads", c.c_uint),
@@ -35,6 +38,7 @@ class Settings(c.Structure):
         ("device", c.c_char_p),
         ("rollback", c.c_bool),
         ("keep_client_estimators", c.c_bool),
+        ("receiver", c.c_bool),
         ("error_outside", c.c_bool),
     )
 

@@ -4,7 +4,6 @@ It makes two network namespaces joined by a veth pair, so it must run as root.
 """
 
 import argparse
-import contextlib
 import itertools
 import json
 import os
@@ -12,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,8 @@ from torch.futures import Future
 from torch.nn.parallel import DistributedDataParallel
 
 import econtrol.torch
+from link import limit_link, linked_namespaces
+from tables import print_row
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 from cifar_models import resnet18
@@ -83,11 +84,6 @@ def make_step(name: str) -> Callable[[], None]:
     return step
 
 
-def limit_link(rate: str) -> None:
-    limit = ["rate", rate, "burst", "32kb", "latency", "400ms"]
-    subprocess.run(["tc", "qdisc", "replace", "dev", "wire", "root", "tbf", *limit], check=True)
-
-
 def time_steps(rates: list[str], turns: int) -> dict[str, dict[str, float]]:
     """The contenders take turns, so that a busy moment of the machine hits them all."""
     steps = {name: make_step(name) for name in CONTENDERS}
@@ -117,26 +113,6 @@ def peak_bytes(name: str) -> int:
     return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-@contextlib.contextmanager
-def linked_namespaces() -> Iterator[list[str]]:
-    names = [f"econtrol-{os.getpid()}-{rank}" for rank in range(2)]
-    commands = [f"netns add {name}" for name in names]
-    commands.append(f"-n {names[0]} link add wire type veth peer name wire netns {names[1]}")
-    for rank, name in enumerate(names):
-        commands += [
-            f"-n {name} addr add 10.9.0.{rank + 1}/24 dev wire",
-            f"-n {name} link set wire up",
-            f"-n {name} link set lo up",
-        ]
-    try:
-        for command in commands:
-            subprocess.run(["ip", *command.split()], check=True)
-        yield names
-    finally:
-        for name in names:
-            subprocess.run(["ip", "netns", "delete", name], check=False)
-
-
 def on_two_ranks(*flags: str, **environment: str) -> Any:
     environment |= {
         "MASTER_ADDR": "10.9.0.1",
@@ -156,10 +132,6 @@ def on_two_ranks(*flags: str, **environment: str) -> Any:
         ]
         outputs = [rank.communicate()[0] for rank in ranks]
     return json.loads(outputs[0])
-
-
-def print_row(title: str, cells: list[str]) -> None:
-    print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

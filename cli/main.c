@@ -4,6 +4,7 @@
 #include "base/basics.h"
 #include "commands/commands.h"
 #include "model/layer.h"
+#include "transport/ranks.h"
 
 static const struct {
     const char *name;
@@ -27,6 +28,8 @@ static void print_usage(FILE *file) {
 }
 
 static bool dispatch(arena *memory, int argc, char **argv, failure *why) {
+    if (rank_count() > 1 && strcmp(argv[0], "train") != 0)
+        return REFUSE(why, "only econtrol train runs on several ranks");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].run(memory, argc, argv, why);
@@ -48,10 +51,11 @@ int main(int argc, char **argv) {
     keep_blas_to_one_thread();
     arena memory = {0};
     failure why = {EXIT_DONE, ""};
-    bool done = dispatch(&memory, argc - 1, argv + 1, &why);
+    bool done = ranks_join(&why) && dispatch(&memory, argc - 1, argv + 1, &why);
     arena_release(&memory);
     if ((fflush(stdout) != 0 || ferror(stdout)) && done)
         done = GIVE_UP(&why, "cannot write the output: %s", strerror(errno));
+    ranks_leave(done ? NULL : &why);
     if (done)
         return EXIT_DONE;
     fprintf(stderr, "econtrol: %s\n", why.message);

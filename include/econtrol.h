@@ -53,6 +53,7 @@ typedef struct {
 #define ECTL_MAX_GPU_DIM (UINT64_C(1) << 32)
 #define ECTL_MAX_KEPT (UINT64_C(1) << 30) /* entries in one sparse message */
 #define ECTL_MAX_CLIENTS (UINT32_C(1) << 24)
+#define ECTL_MAX_SLICES 1024
 #define ECTL_MAX_THREADS 64
 #define ECTL_MAX_REPEATS 255
 #define ECTL_SPEC_SIZE 128
@@ -84,8 +85,11 @@ typedef struct {
     double beta;            /* 0..1; they need agree only on whether it is 0 */
     uint32_t resync_period; /* rounds in which a client sends all of h once; 0: automatic */
     ectl_start start;
-    uint64_t warmup;  /* ec-approximate: its first rounds, which are EF21's; 0: 100 */
-    uint32_t repeats; /* neolithic: compressions in a message; 0: automatic */
+    uint64_t warmup;      /* ec-approximate: its first rounds, which are EF21's; 0: 100 */
+    uint32_t repeats;     /* neolithic: compressions in a message; 0: automatic */
+    uint32_t slices;      /* with 2 or more, calls take whole vectors and touch only one slice: */
+    uint32_t slice;       /* this one, from 0 */
+    const char *downlink; /* server: the SPEC with which ectl_server_relay() compresses, or NULL */
 
     /* These are local. */
     double eta;         /* 0..1; docs/methods.md says what it is to each method */
@@ -95,6 +99,7 @@ typedef struct {
     const char *device; /* NULL or "cpu"; or "cuda:0", which then holds the state and all arrays */
     bool rollback; /* client: allow ectl_client_rollback(), for a second copy of e or the means */
     bool keep_client_estimators; /* server: keep each client's h, for one vector per client */
+    bool receiver;               /* server: its one client is the relay that has these settings */
     bool error_outside; /* ec: the caller keeps e, encodes e + g, and subtracts the message from it
                          */
 } ectl_settings;
@@ -105,7 +110,7 @@ ectl_settings ectl_default_settings(void);
 typedef struct {
     char method[32];
     char compressor[ECTL_SPEC_SIZE];
-    uint64_t dim;
+    uint64_t dim;         /* of the whole; the rest is of the slice, if there are several */
     double density;       /* the largest share of the entries that a part of a message carries */
     size_t message_bytes; /* the most, apart from a dense start and the slice of h */
     double
@@ -210,7 +215,7 @@ uint64_t ectl_client_round(const ectl_client *client);
 
 /*
  * Copies out e and h, `dim` floats each, to the host or the client's GPU. Either may be NULL; one
- * that is not kept reads as 0.
+ * that is not kept reads as 0. Entries of other slices are left alone.
  */
 ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl_error *error);
 
@@ -252,6 +257,14 @@ ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, s
                               double factor, const ectl_output *arrays, size_t array_count,
                               ectl_error *error);
 
+/*
+ * The same, but the direction goes through error feedback with the `downlink` compressor, and comes
+ * out as a message for a `receiver`. If that stage overflows, the round has been counted.
+ */
+size_t ectl_server_relay_bound(const ectl_server *server);
+ectl_status ectl_server_relay(ectl_server *server, const ectl_bytes *messages, size_t message_count,
+                              void *message, size_t capacity, size_t *size, ectl_error *error);
+
 /* ectl_message_add() for arrays on the server's device. It is no round, and changes no state. */
 ectl_status ectl_server_add_message(ectl_server *server, const void *message, size_t size,
                                     double factor, const ectl_output *arrays, size_t array_count,
@@ -266,7 +279,9 @@ ectl_status ectl_server_set_weights(ectl_server *server, const double *weights, 
 /* Forgets a client, so that a new one can take its id. To do without it, give it the weight 0. */
 ectl_status ectl_server_reset_client(ectl_server *server, uint32_t id, ectl_error *error);
 
-ectl_status ectl_server_rescale(ectl_server *server, double estimator_factor, ectl_error *error);
+/* Multiplies the downlink's e, if there is one, and h. */
+ectl_status ectl_server_rescale(ectl_server *server, double error_factor, double estimator_factor,
+                                ectl_error *error);
 
 /* Copies out the weighted mean of the clients' h: `dim` floats. */
 ectl_status ectl_server_read(const ectl_server *server, float *h, ectl_error *error);
@@ -276,6 +291,31 @@ ectl_status ectl_server_export(const ectl_server *server, void *state, size_t ca
                                ectl_error *error);
 ectl_status ectl_server_import(ectl_server *server, const void *state, size_t size,
                                ectl_error *error);
+
+/* ---- Many ranks ----------------------------------------------------------------------------- */
+
+/*
+ * Without a downlink, every rank gets every message and runs the server. With one, each slice has
+ * its own clients, relay and receiver, and a rank's traffic need not grow with the ranks.
+ */
+typedef struct {
+    char downlink[ECTL_SPEC_SIZE]; /* for the settings; empty if there is none */
+    uint32_t slices;
+    bool sharded; /* only a slice's owner relays it. This alone depends on the ranks, and it changes
+                     no result. */
+} ectl_exchange;
+
+#define ECTL_FEW_CLIENTS 16 /* up to here, a downlink saves too little for what it may cost */
+
+/*
+ * Here `downlink` may also be "auto", which compresses it if there are many clients. NULL is that
+ * with the method `auto`, and "none" with a named one. `slices` may be 0.
+ */
+ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, uint32_t ranks,
+                               ectl_exchange *exchange, ectl_error *error);
+
+/* The rank that has a client or a slice, of `count`. Each rank's follow one another. */
+uint32_t ectl_owner(uint32_t item, uint32_t count, uint32_t ranks);
 
 /* ---- Messages on their own ------------------------------------------------------------------ */
 

@@ -18,7 +18,7 @@ typedef struct arena_block {
     max_align_t items[];
 } block;
 
-static _Noreturn void run_out(size_t count, size_t item_size) {
+void run_out_of_memory(size_t count, size_t item_size) {
     fprintf(stderr, "econtrol: out of memory: could not get %.3g GB\n",
             (double)count * (double)item_size / 1e9);
     _Exit(EXIT_FAILED);
@@ -26,7 +26,7 @@ static _Noreturn void run_out(size_t count, size_t item_size) {
 
 static size_t size_of(size_t count, size_t item_size) {
     if (count > SIZE_MAX / 4 / item_size)
-        run_out(count, item_size);
+        run_out_of_memory(count, item_size);
     return count * item_size;
 }
 
@@ -43,7 +43,7 @@ static void prefer_huge_pages(block *item) {
 
 static void *enlist(arena *memory, block *item, size_t capacity) {
     if (!item)
-        run_out(capacity, 1);
+        run_out_of_memory(capacity, 1);
     *item = (block){memory->blocks, &memory->blocks, capacity};
     if (item->next)
         item->next->link = &item->next;

@@ -204,8 +204,9 @@ bool arguments_parse(arguments *given, int argc, char **argv, failure *why) {
 void arguments_print_help(const arguments *given) {
     for (const option *item = given->options; item < given->options + given->count; item++)
         if (is_flag(given, item))
-            printf("  --%s %-*s %s\n", item->name, 20 - (int)strlen(item->name),
-                   item->argument ? item->argument : "", item->help);
+            printf("  --%s %-*s %s%s\n", item->name, 20 - (int)strlen(item->name),
+                   item->argument ? item->argument : "", item->help,
+                   item->usual ? arena_format(given->memory, " (%s)", item->usual) : "");
 }
 
 /* Whether the INI format would give the same text back. */

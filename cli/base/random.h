@@ -13,7 +13,8 @@ typedef enum {
     FOR_NOISE,
     FOR_MEASURING,
     FOR_ESTIMATING,
-    FOR_PICKING
+    FOR_PICKING,
+    FOR_SAMPLING
 } purpose;
 
 typedef struct {

@@ -1,13 +1,16 @@
 #include "commands/commands.h"
 #include "report/folder.h"
 #include "report/summary.h"
+#include "train/config.h"
+#include "train/interruption.h"
 
 static void print_help(const arguments *given) {
     puts("Usage: econtrol train DATA [options]\n\n"
          "Trains a model with clients that exchange compressed gradients. DATA is a LIBSVM or IDX\n"
          "file (plain, gz, bz2 or xz), a folder in MNIST's layout,\n"
          "synthetic:least-squares,d=300,zeta=50,sigma=10, or 'synthetic:quadratic,c=1 1 5/1 5 "
-         "1'.\n\n"
+         "1'.\nUnder mpirun the ranks share the clients. With {rank} in DATA, each has a file of "
+         "its own.\n\n"
          "Options, with their defaults:");
     arguments_print_help(given);
     print_catalogue_for_training();
@@ -29,33 +32,68 @@ static void warn_if_nothing_was_learned(const problem *task, const train_options
                                                   : "compress less");
 }
 
+static bool check_ranks_agree(arena *memory, const char *terms, failure *why) {
+    mailbox box = {0};
+    const ectl_bytes *first = ranks_share(&box, terms, own_rank() == 0 ? strlen(terms) + 1 : 0);
+    const char *difference = difference_of_terms(memory, first->data, "on rank 0", terms, "here");
+    arena_release(&box.memory);
+    return !difference || REFUSE(why, "the ranks must all train the same, but %s", difference);
+}
+
+/* The first rank alone has the folder. */
+static bool prepare_run(arena *memory, const arguments *given, recipe *plan, keeping *keep,
+                        failure *why) {
+    const train_options *options = plan->options;
+    *keep = (keeping){options->out, train_terms(given, plan), false};
+    if (!check_ranks_agree(
+            memory, arena_format(memory, "%s%s", keep->terms, options->out ? "out\n" : ""), why))
+        return false;
+    if (options->out && own_rank() == 0 && !prepare_folder(memory, options, &keep->resumes, why))
+        return false;
+    ranks_follow_first(&keep->resumes, sizeof keep->resumes);
+    ranks_follow_first(&plan->steps.size, sizeof plan->steps.size);
+    if (plan->task->keep_own_rows)
+        plan->task->keep_own_rows(memory, (problem *)plan->task);
+    if (options->out)
+        catch_interruptions();
+    return true;
+}
+
+static bool report(arena *memory, const arguments *given, const outcome *result, failure *why) {
+    const problem *task = result->plan.task;
+    const train_options *options = result->plan.options;
+    warn_if_nothing_was_learned(task, options, result);
+    if (options->json)
+        print_json(summary_as_json(task, result));
+    else
+        print_summary(task, result);
+    return !options->out ||
+           save_run(memory, options->out, task, result, train_config(given, &result->plan), why);
+}
+
 bool train_command(arena *memory, int argc, char **argv, failure *why) {
     arguments given;
     train_options options;
     if (!parse_train_options(memory, argc, argv, &given, &options, why))
         return false;
+    const bool speaks = own_rank() == 0;
     if (options.help) {
-        print_help(&given);
+        if (speaks)
+            print_help(&given);
         return true;
     }
     const problem *task = NULL;
-    if (!open_problem(memory, &options, &task, why) ||
-        (options.out && !prepare_folder(memory, options.out, options.overwrite, why)))
+    if (!open_problem(memory, &options, &task, why))
         return false;
-    announce_problem("Training", task);
+    if (speaks)
+        announce_problem("Training", task);
 
-    outcome result;
+    outcome result = {0};
+    keeping keep;
     progress bar = progress_open();
-    if (!fit(memory, task, &options, &bar, &result, why))
-        return false;
-    warn_if_nothing_was_learned(task, &options, &result);
-    if (options.json)
-        print_json(summary_as_json(task, &result));
-    else
-        print_summary(task, &result);
-    if (!options.out)
-        return true;
-    const char *config =
-        train_config(&given, &options, &result.plan.codec, task->model, result.plan.steps.rounds);
-    return save_run(memory, options.out, task, &result, config, why);
+    bar.on_terminal &= speaks;
+    return make_recipe(memory, task, &options, &result.plan, why) &&
+           prepare_run(memory, &given, &result.plan, &keep, why) &&
+           fit(memory, options.out ? &keep : NULL, &bar, &result, why) &&
+           (!speaks || report(memory, &given, &result, why));
 }

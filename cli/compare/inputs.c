@@ -5,21 +5,6 @@
 
 #include "compare/grid.h"
 
-static uint64_t hash_table(const table *data, uint64_t hash) {
-    if (data->rows == 0)
-        return hash;
-    const size_t count =
-        data->kind == SPARSE ? data->row_starts[data->rows] : data->rows * data->features;
-    hash = XXH3_64bits_withSeed(data->labels, data->rows * sizeof *data->labels, hash);
-    if (data->kind == PIXELS)
-        return XXH3_64bits_withSeed(data->pixels, count, hash);
-    hash = XXH3_64bits_withSeed(data->values, count * sizeof *data->values, hash);
-    if (data->kind == DENSE)
-        return hash;
-    hash = XXH3_64bits_withSeed(data->columns, count * sizeof *data->columns, hash);
-    return XXH3_64bits_withSeed(data->row_starts, data->rows * sizeof *data->row_starts, hash);
-}
-
 typedef struct {
     const train_options *first_user;
     data_set *tables;
@@ -44,7 +29,7 @@ static bool load(arena *memory, const train_options *options, source *loaded, fa
         return false;
     loaded->hash =
         arena_format(memory, "%" PRIx64,
-                     hash_table(&loaded->tables->test, hash_table(&loaded->tables->train, 0)));
+                     table_hash(&loaded->tables->test, table_hash(&loaded->tables->train, 0)));
     return true;
 }
 
@@ -54,6 +39,8 @@ static const char *key_of(arena *memory, const grid_run *run, const char *data) 
         values[i] = plainest_value(memory, i, run->values[i]);
     values[DATA] = data;
     values[TEST] = NULL;
+    if (!values[METHOD] && !values[DOWNLINK] && run->options.clients > ECTL_FEW_CLIENTS)
+        values[DOWNLINK] = "auto"; /* in which `auto` differs from the method that it stands for */
     values[METHOD] = run->method;
     values[COMPRESSOR] = run->compressor;
     uint64_t hash = XXH3_64bits(ECTL_VERSION, sizeof ECTL_VERSION);

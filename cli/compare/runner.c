@@ -58,7 +58,8 @@ static record attempt(arena *working, post *own, train_options options) {
     outcome result = {0};
     failure cause;
     if (!open_problem(working, &options, &task, &cause) ||
-        (!fit(working, task, &options, &bar, &result, &cause) && !result.diverged))
+        !make_recipe(working, task, &options, &result.plan, &cause) ||
+        (!fit(working, NULL, &bar, &result, &cause) && !result.diverged))
         return (record){.status = REFUSED, .reason = arena_format(working, "%s", cause.message)};
     return (record){result.diverged ? DIVERGED : DONE,
                     NULL,

@@ -54,16 +54,6 @@ word_list split_list(arena *memory, const char *text) {
     return list;
 }
 
-const char *plainest_value(arena *memory, size_t flag, const char *value) {
-    double number;
-    if (value && flag != SEED && flag != DATA && parse_real(value, 0, DBL_MAX, &number))
-        value = arena_format(memory, "%.15g", number);
-    const char *usual =
-        value && train_flags[flag].help ? strrchr(train_flags[flag].help, '(') : NULL;
-    const char *rest = usual ? after_prefix(usual + 1, value) : NULL;
-    return rest && strcmp(rest, ")") == 0 ? NULL : value;
-}
-
 /* The value's items as a set of places among the words. */
 static bool parse_set(const arguments *given, size_t index, const char *const *words, size_t count,
                       uint64_t *set, failure *why) {

@@ -41,9 +41,6 @@ typedef struct {
 /* At commas, but those within an item, as in mlp:128,32 or topk:1%,values=q8. */
 word_list split_list(arena *memory, const char *text);
 
-/* One spelling for each number, and NULL for the flag's default. */
-const char *plainest_value(arena *memory, size_t flag, const char *value);
-
 /* With --help, it leaves `asked` unread. */
 bool parse_wishes(arena *memory, int argc, char **argv, arguments *given, wishes *asked,
                   failure *why);

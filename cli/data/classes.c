@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/vectors.h"
+#include "transport/ranks.h"
 
 /* How many of the sorted values lie below `value`. */
 static size_t place_of(const double *sorted, size_t count, double value) {
@@ -36,6 +37,21 @@ class_list distinct_labels(arena *memory, const table *data) {
     }
     sort_and_merge(&list);
     return list;
+}
+
+class_list labels_of_all_ranks(arena *memory, class_list own) {
+    mailbox box = {0};
+    const ectl_bytes *given = ranks_share(&box, own.labels, own.count * sizeof *own.labels);
+    class_list all = {0};
+    for (size_t rank = 0; rank < rank_count(); rank++) {
+        const size_t count = given[rank].size / sizeof *all.labels;
+        memcpy(GROW(memory, all.labels, all.count + count) + all.count, given[rank].data,
+               given[rank].size);
+        all.count += count;
+    }
+    sort_and_merge(&all);
+    arena_release(&box.memory);
+    return all;
 }
 
 bool could_be_classes(class_list classes) {

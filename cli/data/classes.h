@@ -14,6 +14,9 @@ typedef struct {
 /* The different labels of a table, however many. */
 class_list distinct_labels(arena *memory, const table *data);
 
+/* The labels that any rank has. */
+class_list labels_of_all_ranks(arena *memory, class_list own);
+
 /* Whether the labels could be classes at all: two of them, or whole numbers. */
 bool could_be_classes(class_list classes);
 

@@ -40,7 +40,7 @@ bool parse_idx(arena *memory, const file_contents *images, const file_contents *
                     .rows = x.rows,
                     .features = x.row_length,
                     .kind = x.type.kind == 'u' ? PIXELS : DENSE,
-                    .pixels = x.numbers,
+                    .pixels = (uint8_t *)x.numbers,
                     .labels = NEW(memory, double, x.rows)};
     for (size_t row = 0; row < y.rows; row++)
         if (!tensor_number(&y, row, 0, &data->labels[row], why))

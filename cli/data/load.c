@@ -83,8 +83,7 @@ static bool load_idx(arena *memory, const file_contents *images, table *data, fa
            parse_idx(memory, images, &labels, data, why);
 }
 
-static bool load_table(arena *memory, const char *path, const table *like, table *data,
-                       failure *why) {
+bool load_table(arena *memory, const char *path, const table *like, table *data, failure *why) {
     arena text = {0};
     file_contents file;
     bool loaded = read_file(&text, path, &file, why);
@@ -102,8 +101,8 @@ static bool find_test_images(arena *memory, const char *folder, const char **pat
            (*path || find_file(memory, folder, "*test-images*", path, why));
 }
 
-static bool find_paths(arena *memory, const char **train, const char **test, bool wants_test,
-                       failure *why) {
+bool find_paths(arena *memory, const char **train, const char **test, bool wants_test,
+                failure *why) {
     const char *test_folder = *test && is_folder(*test) ? *test : NULL;
     if (test_folder) {
         *test = NULL;
@@ -124,6 +123,23 @@ static bool find_paths(arena *memory, const char **train, const char **test, boo
     return *test || !wants_test || find_test_images(memory, folder, test, why);
 }
 
+bool check_alike(const table *one, const table *other, failure *why) {
+    if ((one->kind == SPARSE) != (other->kind == SPARSE))
+        return REFUSE(why, "one of %s and %s is LIBSVM and the other IDX", one->path, other->path);
+    return one->features == other->features ||
+           REFUSE(why, "%s has %zu features, but %s has %zu", other->path, other->features,
+                  one->path, one->features);
+}
+
+/* Nearly full rows are quicker on BLAS, and no larger. */
+void densify_if_full(arena *memory, data_set *data, double values_per_row) {
+    if (data->train.kind != SPARSE || 2 * values_per_row < (double)data->train.features)
+        return;
+    table_densify(memory, &data->train);
+    if (data->test.rows > 0)
+        table_densify(memory, &data->test);
+}
+
 bool load_data_set(arena *memory, const char *path, const char *test_path, bool wants_test,
                    data_set *loaded, failure *why) {
     table *train = &loaded->train;
@@ -131,19 +147,9 @@ bool load_data_set(arena *memory, const char *path, const char *test_path, bool 
     *loaded = (data_set){0};
     if (!find_paths(memory, &path, &test_path, wants_test, why) ||
         !load_table(memory, path, NULL, train, why) ||
-        (test_path && !load_table(memory, test_path, train, test, why)))
+        (test_path &&
+         !(load_table(memory, test_path, train, test, why) && check_alike(train, test, why))))
         return false;
-    if (test_path && (test->kind == SPARSE) != (train->kind == SPARSE))
-        return REFUSE(why, "one of %s and %s is LIBSVM and the other IDX", path, test_path);
-    if (test_path && test->features != train->features)
-        return REFUSE(why, "%s has %zu features, but %s has %zu", test_path, test->features, path,
-                      train->features);
-    /* Nearly full rows are quicker on BLAS, and no larger. */
-    if (train->kind == SPARSE &&
-        2 * train->row_starts[train->rows] >= train->rows * train->features) {
-        table_densify(memory, train);
-        if (test_path)
-            table_densify(memory, test);
-    }
+    densify_if_full(memory, loaded, (double)sparse_values(train) / (double)train->rows);
     return true;
 }

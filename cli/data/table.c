@@ -1,5 +1,7 @@
 #include "data/table.h"
 
+#include <xxhash.h>
+
 enum { MOST_PREFETCHED = 1024, ROWS_AHEAD = 6 };
 
 row_list all_rows(arena *memory, size_t count) {
@@ -88,4 +90,49 @@ void table_densify(arena *memory, table *data) {
         scatter_row(data, row, dense + row * data->features);
     data->kind = DENSE;
     data->values = dense;
+}
+
+uint64_t table_hash(const table *data, uint64_t hash) {
+    if (data->rows == 0)
+        return hash;
+    const size_t count =
+        data->kind == SPARSE ? data->row_starts[data->rows] : data->rows * data->features;
+    hash = XXH3_64bits_withSeed(data->labels, data->rows * sizeof *data->labels, hash);
+    if (data->kind == PIXELS)
+        return XXH3_64bits_withSeed(data->pixels, count, hash);
+    hash = XXH3_64bits_withSeed(data->values, count * sizeof *data->values, hash);
+    if (data->kind == DENSE)
+        return hash;
+    hash = XXH3_64bits_withSeed(data->columns, count * sizeof *data->columns, hash);
+    return XXH3_64bits_withSeed(data->row_starts, data->rows * sizeof *data->row_starts, hash);
+}
+
+table table_like(arena *memory, const table *other) {
+    table empty = {.path = arena_format(memory, "%s", other->path ? other->path : ""),
+                   .features = other->features,
+                   .kind = other->kind,
+                   .first_index = other->first_index};
+    GROW(memory, empty.row_starts, 1)[0] = 0;
+    return empty;
+}
+
+#define APPEND(items, used, source, count)                                                         \
+    memcpy(GROW(memory, items, (used) + (count)) + (used), source, (count) * sizeof *(items))
+
+void table_append(arena *memory, table *data, const table *source, row_list rows) {
+    const size_t width = data->features;
+    for (const uint32_t *row = rows.rows; row < rows.rows + rows.count; row++, data->rows++) {
+        APPEND(data->labels, data->rows, source->labels + *row, 1);
+        if (data->kind == PIXELS) {
+            APPEND(data->pixels, data->rows * width, source->pixels + *row * width, width);
+        } else if (data->kind == DENSE) {
+            APPEND(data->values, data->rows * width, source->values + *row * width, width);
+        } else {
+            const size_t used = data->row_starts[data->rows];
+            const size_t count = source->row_starts[*row + 1] - source->row_starts[*row];
+            APPEND(data->values, used, source->values + source->row_starts[*row], count);
+            APPEND(data->columns, used, source->columns + source->row_starts[*row], count);
+            GROW(memory, data->row_starts, data->rows + 2)[data->rows + 1] = used + count;
+        }
+    }
 }

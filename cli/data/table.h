@@ -15,7 +15,7 @@ typedef struct {
     size_t rows;
     size_t features;
     storage kind;
-    const uint8_t *pixels; /* a pixel stands for its value over 255 */
+    uint8_t *pixels; /* a pixel stands for its value over 255 */
     float *values;
     uint32_t *columns;    /* of sparse values */
     size_t *row_starts;   /* in those, and one more for the end */
@@ -39,5 +39,12 @@ void table_gather(const table *data, row_list wanted, float *target);
 double table_add_squares(const table *data, size_t row, double *column_sums);
 
 void table_densify(arena *memory, table *data);
+
+/* Of the contents, going on from `hash`. */
+uint64_t table_hash(const table *data, uint64_t hash);
+
+/* An empty table, to which rows of tables with the same columns can be appended. */
+table table_like(arena *memory, const table *other);
+void table_append(arena *memory, table *data, const table *source, row_list rows);
 
 #endif

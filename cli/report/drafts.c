@@ -1,9 +1,13 @@
 #include "report/drafts.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/basics.h"
 
 static bool make_folders(char *path) {
     for (char *slash = strchr(path + (*path != '\0'), '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -24,12 +28,19 @@ draft draft_open(arena *memory, const char *folder, const char *name) {
     const char *path = arena_format(memory, "%s/.%s.%ld", folder, name, (long)getpid());
     const char *final_path = arena_format(memory, "%s/%s", folder, name);
     unlink(path);
-    return (draft){fopen(path, "wbx"), path, final_path};
+    return (draft){fopen(path, "wbx"), path, final_path, folder};
 }
 
 static bool close_whole(FILE *file) {
     const bool written = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
     return fclose(file) == 0 && written;
+}
+
+/* So that the new names outlast a power cut. */
+static void sync_folder(const char *folder) {
+    const int handle = open(folder, O_RDONLY);
+    fsync(handle);
+    close(handle);
 }
 
 static bool explain(const draft *failed, failure *why) {
@@ -47,10 +58,24 @@ bool drafts_publish(const draft *drafts, size_t count, failure *why) {
         if (!whole)
             unlink(drafts[i].path);
     }
+    if (whole && count > 0)
+        sync_folder(drafts->folder);
     return whole;
 }
 
 void draft_discard(draft unwanted) {
     fclose(unwanted.file);
     unlink(unwanted.path);
+}
+
+void remove_stale_drafts(arena *memory, const char *folder, const char *name) {
+    const char *prefix = arena_format(memory, ".%s.", name);
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *process = after_prefix(entry->d_name, prefix);
+        if (process && *process && process[strspn(process, "0123456789")] == '\0')
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    }
+    if (listing)
+        closedir(listing);
 }

@@ -11,6 +11,7 @@ typedef struct {
     FILE *file; /* NULL if it could not be made */
     const char *path;
     const char *final_path;
+    const char *folder;
 } draft;
 
 /* With its parents. */
@@ -22,5 +23,8 @@ draft draft_open(arena *memory, const char *folder, const char *name);
 bool drafts_publish(const draft *drafts, size_t count, failure *why);
 
 void draft_discard(draft unwanted);
+
+/* Those that killed processes left of that file. No other may be writing one. */
+void remove_stale_drafts(arena *memory, const char *folder, const char *name);
 
 #endif

@@ -1,22 +1,49 @@
 #include "report/folder.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
-#include "report/drafts.h"
 #include "report/safetensors.h"
 #include "report/summary.h"
+#include "train/records.h"
 
 enum { CONFIG, SCORES, MODEL, FILES };
 
 static const char *const names[FILES] = {"config.ini", "metrics.csv", "model.safetensors"};
 
-bool prepare_folder(arena *memory, const char *folder, bool overwrite, failure *why) {
-    if (!make_folder(memory, folder, why))
+static bool holds(arena *memory, const char *folder, const char *name) {
+    return access(arena_format(memory, "%s/%s", folder, name), F_OK) == 0;
+}
+
+/* The lock lasts as long as the process. A file system without locks goes without. */
+static bool lock_folder(const char *folder, failure *why) {
+    return flock(open(folder, O_RDONLY | O_CLOEXEC), LOCK_EX | LOCK_NB) == 0 ||
+           errno != EWOULDBLOCK ||
+           REFUSE(why, "another run is using %s; choose another --out", folder);
+}
+
+bool prepare_folder(arena *memory, const train_options *options, bool *resumes, failure *why) {
+    const char *folder = options->out;
+    if (!make_folder(memory, folder, why) || !lock_folder(folder, why))
         return false;
-    for (size_t i = 0; i < FILES && !overwrite; i++)
-        if (access(arena_format(memory, "%s/%s", folder, names[i]), F_OK) == 0)
+    remove_stale_drafts(memory, folder, CHECKPOINT_NAME);
+    const bool has_checkpoint = holds(memory, folder, CHECKPOINT_NAME);
+    *resumes = options->resume && has_checkpoint;
+    if (*resumes || options->overwrite)
+        return true;
+    for (size_t i = 0; i < FILES; i++)
+        if (holds(memory, folder, names[i]))
             return REFUSE(why, "%s already holds %s; choose another --out, or give --overwrite",
                           folder, names[i]);
+    if (has_checkpoint)
+        return REFUSE(why,
+                      "%s holds the checkpoint of an unfinished run; give --resume or --overwrite, "
+                      "or choose another --out",
+                      folder);
+    if (options->resume)
+        fprintf(stderr, "%s has no checkpoint yet, so the run starts from the beginning\n", folder);
     return true;
 }
 

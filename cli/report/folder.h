@@ -4,8 +4,8 @@
 
 #include "train/fit.h"
 
-/* Before training: makes the folder, and checks that the run can be saved without loss. */
-bool prepare_folder(arena *memory, const char *folder, bool overwrite, failure *why);
+/* Before training: takes the folder, and checks that the run can be saved without loss. */
+bool prepare_folder(arena *memory, const train_options *options, bool *resumes, failure *why);
 
 /* The files replace earlier ones only when all have been written. */
 bool save_run(arena *memory, const char *folder, const problem *task, const outcome *result,

@@ -20,6 +20,8 @@ static void print_scores(const char *title, double loss, double accuracy) {
 static void print_extras(const recipe *plan) {
     if (plan->options->codec.eta != ECTL_DEFAULT || plan->options->codec.beta != ECTL_DEFAULT)
         printf(", eta %g, beta %g", plan->codec.eta, plan->codec.beta);
+    if (plan->sampled < plan->task->clients)
+        printf(", %zu clients a round", plan->sampled);
     if (plan->options->estimator)
         printf(", estimator %s", plan->options->estimator_text);
     if (plan->steps.shape != CONSTANT)
@@ -34,8 +36,16 @@ static void print_extras(const recipe *plan) {
     putchar('\n');
 }
 
+static const char *exchange_name(const recipe *plan) {
+    return plan->exchange.sharded ? "sharded" : "gathered";
+}
+
 static void add_extras(const recipe *plan, json_t *summary) {
     const ectl_guarantee *promise = &plan->promise;
+    put_text(summary, "downlink", *plan->exchange.downlink ? plan->exchange.downlink : "none");
+    put(summary, "slices", json_integer(plan->exchange.slices));
+    put(summary, "ranks", json_integer((json_int_t)rank_count()));
+    put_text(summary, "exchange", rank_count() == 1 ? NULL : exchange_name(plan));
     put_text(summary, "schedule", plan->steps.text);
     put_text(summary, "estimator", plan->options->estimator_text);
     put_text(summary, "iterate", iterate_names[plan->options->iterate]);
@@ -63,6 +73,13 @@ void print_summary(const problem *task, const outcome *result) {
     printf("%-10s %s instead of %s", "Uplink", with_unit(up, "B").text, with_unit(dense, "B").text);
     if (up < dense)
         printf(": %.1fx fewer bytes, %.1f%% saved", dense / up, 100 * (1 - up / dense));
+    if (*result->plan.exchange.downlink)
+        printf("\n%-10s %s with %s", "Downlink", with_unit((double)last->bytes_down, "B").text,
+               result->plan.exchange.downlink);
+    if (rank_count() > 1)
+        printf("\n%-10s %s between %zu ranks, %s", "Network",
+               with_unit((double)last->bytes_network, "B").text, rank_count(),
+               exchange_name(&result->plan));
     printf("\n%-10s %016" PRIx64 "\n", "Model hash", model_hash(task, result));
 }
 
@@ -82,6 +99,7 @@ json_t *summary_as_json(const problem *task, const outcome *result) {
         if (!isnan(value))
             put_number(summary, metric_names[field].key, value);
     }
+    put(summary, "bytes_network", json_integer((json_int_t)last->bytes_network));
     add_extras(&result->plan, summary);
     return summary;
 }
@@ -97,7 +115,8 @@ void write_metrics_csv(FILE *file, const outcome *result) {
                 row->bytes_down, row->seconds);
         for (metric field = 0; field < METRICS; field++)
             if (!isnan(metric_of(last->scores, field)))
-                fprintf(file, ",%.9g", metric_of(row->scores, field));
+                fprintf(file, isnan(metric_of(row->scores, field)) ? "," : ",%.9g",
+                        metric_of(row->scores, field));
     }
     fputc('\n', file);
 }

@@ -121,6 +121,8 @@ static void descend(const problem *task, solution *found) {
 }
 
 bool find_optimum(arena *memory, const problem *task, solution *found, failure *why) {
+    if (task->has_sites)
+        return REFUSE(why, "this needs the optimum, and finding that takes all rows in one file");
     *found = (solution){.start = NEW(memory, float, task->dim), .x = NEW(memory, float, task->dim)};
     task->start(task, found->start);
     found->at_start = task->evaluate(task, found->start, found->x);

@@ -31,7 +31,7 @@ static row_list sampled_rows(const supervised *self, turn now) {
         if (at >= own->rows.count)
             return drawn;
         const uint32_t row = own->rows.rows[at];
-        if (most * random_uniform(&random) < probability_of(self->sampling, row))
+        if (most * random_uniform(&random) < probability_of_row(self, row))
             drawn.rows[drawn.count++] = row;
     }
 }

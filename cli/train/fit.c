@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "train/loop.h"
+#include "train/checkpoint.h"
 
 enum {
     DEFAULT_LOG_ROWS = 20,
@@ -20,16 +20,17 @@ static const double RESTART_SHRINK = 4;
 
 /* Runs on, and adds what that costs to what all attempts have spent. */
 static void run_and_account(training *run, uint64_t until, measurement *spent) {
-    const uint64_t dense_round = run->task->clients * run->task->dim * sizeof(float);
-    const uint64_t up_before = run->bytes_up;
-    const uint64_t down_before = run->bytes_down;
     const double start = seconds_now();
+    run->bytes = (traffic){0};
     training_run_until(run, until);
     spent->seconds += seconds_now() - start;
+    double sent = (double)run->bytes.network;
+    ranks_sum(&sent, 1);
     spent->rounds = run->round;
-    spent->bytes_up += run->bytes_up - up_before;
-    spent->bytes_down += run->bytes_down - down_before;
-    spent->bytes_dense = run->round * dense_round;
+    spent->bytes_up += run->bytes.up;
+    spent->bytes_down += run->bytes.down;
+    spent->bytes_dense += run->bytes.dense;
+    spent->bytes_network += (uint64_t)sent;
 }
 
 static void add_to_log(arena *memory, outcome *result, measurement taken) {
@@ -61,38 +62,90 @@ static uint64_t next_to_log(const training *run, uint64_t log_every) {
 }
 
 static metrics score_now(const training *run, float *x) {
+    const problem *task = run->task;
     training_read(run, x);
-    return run->task->evaluate(run->task, x, NULL);
+    return task->glance && run->round < run->plan->steps.rounds ? task->glance(task, x)
+                                                                : task->evaluate(task, x, NULL);
 }
 
-/* Returns NULL, or how the run diverged. */
-static const char *attempt(arena *memory, training *run, measurement *spent, outcome *result) {
+/* One try with one step size. */
+typedef struct {
+    arena *memory;
+    const keeping *keep;
+    training run;
+    measurement spent;      /* by all attempts */
+    const char *divergence; /* how, if it has */
+} attempt;
+
+static void measure(attempt *self, bool logs, outcome *result) {
+    training *run = &self->run;
     const problem *task = run->task;
+    const metrics scores = self->spent.scores = score_now(run, result->x);
+    const bool ended = run->round == run->plan->steps.rounds;
+    const double limit = ended ? DIVERGED_AT_THE_END : DIVERGED_ON_THE_WAY;
+    const bool finite =
+        isfinite(scores.objective) && (isfinite(scores.grad_norm) || (task->glance && !ended));
+    if (!finite || scores.objective > limit * task->untrained_loss)
+        self->divergence =
+            arena_format(self->memory, "the loss is %.3g, where an untrained model has %.3g",
+                         scores.objective, task->untrained_loss);
+    if (finite && (self->divergence || logs))
+        add_to_log(self->memory, result, self->spent);
+    /* If a few rows with a huge loss raised the alarm, they should not raise it again. */
+    run->alarm_loss = fmax(run->alarm_loss, 2 * run->recent_loss);
+}
+
+static void set_timer(attempt *self) {
+    if (self->keep && own_rank() == 0)
+        self->run.save_at = seconds_now() + self->run.plan->options->checkpoint_seconds;
+}
+
+static bool grant_wish(attempt *self, const outcome *result, failure *why) {
+    training *run = &self->run;
+    const uint64_t rounds = run->plan->steps.rounds;
+    if (run->wish == GO_ON || self->divergence || run->round == rounds)
+        return true;
+    if (!save_checkpoint(self->keep, run, &self->spent, result, why))
+        return false;
+    set_timer(self);
+    return run->wish == SAVE || GIVE_UP(why,
+                                        "interrupted after round %" PRIu64 " of %" PRIu64
+                                        ", which is saved; to go on, add --resume",
+                                        run->round, rounds);
+}
+
+static bool begin(attempt *self, bool resumes, outcome *result, failure *why) {
+    training *run = &self->run;
+    run->alarm_loss = DIVERGED_ON_THE_WAY * run->task->untrained_loss;
+    self->divergence = NULL;
+    self->spent.bytes_dense = result->log_count = 0;
+    if (resumes && !load_checkpoint(self->memory, self->keep, run, &self->spent, result, why))
+        return false;
+    if (resumes && own_rank() == 0)
+        fprintf(stderr, "Going on after round %" PRIu64 " of %" PRIu64 "\n", run->round,
+                run->plan->steps.rounds);
+    if (run->plan->options->runs_at_once > 0)
+        add_to_log(self->memory, result, (measurement){.scores = score_now(run, result->x)});
+    set_timer(self);
+    return true;
+}
+
+/* To the end, or until it diverges. */
+static bool carry_on(attempt *self, outcome *result, failure *why) {
+    training *run = &self->run;
     const uint64_t rounds = run->plan->steps.rounds;
     const uint64_t log_every = rounds_between_logs(run->plan);
-    run->alarm_loss = DIVERGED_ON_THE_WAY * task->untrained_loss;
-    result->log_count = 0;
-    if (run->plan->options->runs_at_once > 0)
-        add_to_log(memory, result, (measurement){.scores = score_now(run, result->x)});
-    while (run->round < rounds) {
+    while (run->round < rounds && !self->divergence) {
         const uint64_t next_log = smaller(next_to_log(run, log_every), rounds);
-        run_and_account(run, next_log, spent);
-        if (run->replicas->status != ECTL_OK)
-            return run->replicas->error.message;
-
-        spent->scores = score_now(run, result->x);
-        const double limit = run->round < rounds ? DIVERGED_ON_THE_WAY : DIVERGED_AT_THE_END;
-        const bool finite = isfinite(spent->scores.objective + spent->scores.grad_norm);
-        const bool diverged = !finite || spent->scores.objective > limit * task->untrained_loss;
-        if (finite && (diverged || run->round == next_log))
-            add_to_log(memory, result, *spent);
-        if (diverged)
-            return arena_format(memory, "the loss is %.3g, where an untrained model has %.3g",
-                                spent->scores.objective, task->untrained_loss);
-        /* If a few rows with a huge loss raised the alarm, they should not raise it again. */
-        run->alarm_loss = fmax(run->alarm_loss, 2 * run->recent_loss);
+        run_and_account(run, next_log, &self->spent);
+        if (last_news(run)->status != ECTL_OK)
+            self->divergence = last_news(run)->error.message;
+        else if (run->round == next_log || !(run->recent_loss <= run->alarm_loss))
+            measure(self, run->round == next_log, result);
+        if (!grant_wish(self, result, why))
+            return false;
     }
-    return NULL;
+    return true;
 }
 
 static bool may_restart(const train_options *options) {
@@ -130,9 +183,9 @@ static bool is_random(const ectl_description *codec) {
 }
 
 static bool report_divergence(const training *run, const char *how, outcome *result, failure *why) {
-    const ectl_status status = run->replicas->status;
+    const ectl_status status = last_news(run)->status;
     if (status != ECTL_OK && status != ECTL_NOT_FINITE && status != ECTL_OVERFLOW)
-        return library_ok(status, &run->replicas->error, why);
+        return library_ok(status, &last_news(run)->error, why);
     result->diverged = true;
     const ectl_description *codec = &run->plan->codec;
     const bool automatic = may_restart(run->plan->options);
@@ -152,28 +205,28 @@ static bool report_divergence(const training *run, const char *how, outcome *res
                    run->plan->steps.size, how, advice);
 }
 
-bool fit(arena *memory, const problem *task, const train_options *options, progress *bar,
-         outcome *result, failure *why) {
-    *result = (outcome){0};
-    if (!make_recipe(memory, task, options, &result->plan, why))
-        return false;
-    result->x = NEW(memory, float, task->dim);
+bool fit(arena *memory, const keeping *keep, progress *bar, outcome *result, failure *why) {
+    const problem *task = result->plan.task;
     schedule *steps = &result->plan.steps;
-    measurement spent = {0};
-    for (;; result->restarts++, steps->size /= RESTART_SHRINK) {
-        training run;
-        bool fitted = training_open(&run, &result->plan, bar, why);
-        const char *how = fitted ? attempt(memory, &run, &spent, result) : NULL;
+    result->x = NEW(memory, float, task->dim);
+    attempt self = {.memory = memory, .keep = keep};
+    for (bool resumes = keep && keep->resumes;; resumes = false) {
+        bool fitted = training_open(&self.run, &result->plan, bar, why) &&
+                      begin(&self, resumes, result, why) && carry_on(&self, result, why);
         progress_close(bar);
-        const bool again = fitted && deserves_a_smaller_step(&run, how, result);
-        if (again && options->runs_at_once == 0)
+        const bool again = fitted && deserves_a_smaller_step(&self.run, self.divergence, result);
+        if (again && result->plan.options->runs_at_once == 0 && own_rank() == 0)
             fprintf(stderr,
                     "The step %.3g proved too large; starting again with a quarter of it.\n",
                     steps->size);
-        if (how && !again)
-            fitted = report_divergence(&run, how, result, why);
-        training_close(&run);
+        if (fitted && !again)
+            fitted = self.divergence
+                         ? report_divergence(&self.run, self.divergence, result, why)
+                         : !keep || save_checkpoint(keep, &self.run, &self.spent, result, why);
+        training_close(&self.run);
         if (!again)
             return fitted;
+        result->restarts++;
+        steps->size /= RESTART_SHRINK;
     }
 }

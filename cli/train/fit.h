@@ -10,7 +10,8 @@ typedef struct {
     uint64_t bytes_up;
     uint64_t bytes_down;
     uint64_t bytes_dense;
-    double seconds; /* in rounds, without loading and measuring */
+    uint64_t bytes_network; /* between ranks */
+    double seconds;         /* in rounds, without loading and measuring */
     metrics scores;
 } measurement;
 
@@ -23,8 +24,15 @@ typedef struct {
     bool diverged; /* then the log goes as far as the scores are finite */
 } outcome;
 
-bool fit(arena *memory, const problem *task, const train_options *options, progress *bar,
-         outcome *result, failure *why);
+/* Where checkpoints go. */
+typedef struct {
+    const char *folder;
+    const char *terms;
+    bool resumes;
+} keeping;
+
+/* `result` starts with its plan alone. `keep` may be NULL. */
+bool fit(arena *memory, const keeping *keep, progress *bar, outcome *result, failure *why);
 
 static inline const measurement *final_measurement(const outcome *result) {
     return &result->log[result->log_count - 1];

@@ -19,8 +19,10 @@ enum {
     CLIENTS,
     SPLIT,
     WEIGHTING,
+    PARTICIPATION,
     METHOD,
     COMPRESSOR,
+    DOWNLINK,
     ETA,
     BETA,
     START,
@@ -45,11 +47,16 @@ enum {
     CONFIG,
     OUT,
     OVERWRITE,
+    RESUME,
+    CHECKPOINT_EVERY,
     JSON,
     HELP,
     TRAIN_FLAGS
 };
 
 extern const option train_flags[TRAIN_FLAGS];
+
+/* One spelling for each meaning: NULL for the default, and numbers in one form. */
+const char *plainest_value(arena *memory, size_t flag, const char *value);
 
 #endif

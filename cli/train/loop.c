@@ -3,88 +3,108 @@
 #include <inttypes.h>
 
 #include "base/vectors.h"
-#include "transport/threads.h"
 
 static const double LOSS_MEMORY = 20; /* rounds */
 
-static void send(participant *client, const float *vector, size_t dim) {
-    size_t bound = ectl_client_message_bound(client->codec);
-    GROW(&client->memory, client->message, bound);
-    client->status = ectl_client_encode(client->codec, &(ectl_input){.data = vector, .length = dim},
-                                        1, client->message, bound, &client->size, &client->error);
+static void send(const training *run, participant *client, const float *vector) {
+    const size_t slices = run->plan->exchange.slices;
+    size_t room = 0;
+    for (size_t i = 0; i < slices; i++)
+        room += ectl_client_message_bound(client->codecs[i]);
+    /* A dense start's room is not kept for the messages after it. */
+    if (room > client->room_size || room < client->room_size / 2) {
+        arena_release(&client->memory);
+        client->room = NEW(&client->memory, uint8_t, client->room_size = room);
+    }
+    client->status = ECTL_OK;
+    for (size_t i = 0, at = 0; client->status == ECTL_OK && i < slices;
+         at += client->messages[i++].size) {
+        client->messages[i].data = client->room + at;
+        client->status = ectl_client_encode(
+            client->codecs[i], &(ectl_input){.data = vector, .length = run->task->dim}, 1,
+            client->room + at, room - at, &client->messages[i].size, &client->error);
+    }
 }
 
 static void take_turn(const training *run, turn now, const float *shared_x) {
-    participant *client = &run->clients[now.client];
+    participant *client = client_of(run, now.client);
     const workbench *bench = &run->benches[now.worker];
     float *g = bench->gradient;
     const float *x = run->mixing.known ? client->own.x : shared_x;
     client->loss = estimate_gradient(&run->source, &bench->estimator, now, x, g);
     if (!run->mixing.known) {
-        send(client, g, run->task->dim);
+        send(run, client, g);
         return;
     }
     learner_step(&client->own, run->plan->options->optimizer, step_at(&run->plan->steps, now.round),
                  g);
-    send(client, x, run->task->dim);
-    ectl_client_read(client->codec, NULL, known_of(&run->mixing, now.client), NULL);
+    send(run, client, x);
+    ectl_client_read(*client->codecs, NULL, known_of(&run->mixing, now.client), NULL);
 }
 
-static bool has_sent(const participant *client, replica *own) {
-    own->status = client->status;
-    if (client->status != ECTL_OK)
-        own->error = client->error;
-    return client->status == ECTL_OK;
+/* Every subset of that size is as likely. Where h starts at the gradient, all take part at first.
+ */
+static void call_roster(training *run, uint64_t round) {
+    const size_t clients = run->task->clients;
+    roster *called = &run->rosters[round % 2];
+    size_t wanted =
+        round == 0 && run->plan->codec.starts_at_gradient ? clients : run->plan->sampled;
+    random_stream random = random_open(run->plan->options->seed, FOR_SAMPLING, 0, round);
+    called->count = 0;
+    for (size_t i = 0; i < run->own.end; i++) {
+        if (wanted < clients - i && random_below(&random, (uint32_t)(clients - i)) >= wanted)
+            continue;
+        wanted--;
+        if (i >= run->own.first)
+            called->clients[called->count++] = (uint32_t)i;
+    }
 }
 
 /* Leaves the direction as the clients would receive it. */
-static bool gather(const training *run, replica *own) {
-    const problem *task = run->task;
-    for (size_t i = 0; i < task->clients; i++) {
-        if (!has_sent(&run->clients[i], own))
-            return false;
-        own->messages[i] = (ectl_bytes){run->clients[i].message, run->clients[i].size};
+static void gather(const training *run, const roster *called, replica *own, const worker *crew) {
+    if (crew->number == 0)
+        exchange_begin(&own->servers, is_interrupted()                ? SAVE_AND_STOP
+                                      : seconds_now() >= run->save_at ? SAVE
+                                                                      : GO_ON);
+    for (size_t i = 0; crew->number == 0 && i < called->count; i++) {
+        const participant *client = client_of(run, called->clients[i]);
+        exchange_fail(&own->servers, client->status, &client->error);
+        exchange_add(&own->servers, client->messages,
+                     run->task->weights[called->clients[i]] * client->loss);
     }
-    if (run->mixing.graph == RING)
-        return true;
-    own->status =
-        ectl_server_aggregate(own->server, own->messages, task->clients,
-                              &(ectl_output){own->direction, task->dim, ECTL_FP32}, 1, &own->error);
-    if (own->status != ECTL_OK || !own->downlink.codec)
-        return own->status == ECTL_OK;
-    send(&own->downlink, own->direction, task->dim);
-    if (has_sent(&own->downlink, own))
-        own->status = ectl_message_decode(own->downlink.message, own->downlink.size, 0, task->dim,
-                                          own->direction, &own->error);
-    return own->status == ECTL_OK;
+    if (run->mixing.graph != RING)
+        exchange_finish(&own->servers, crew, own->direction);
 }
 
+/* Each client is told the relayed messages, or else the others' or the direction, whichever is
+ * less. */
 static void count_bytes(training *run) {
     const size_t clients = run->task->clients;
-    const participant *downlink = &run->replicas->downlink;
-    uint64_t sent = 0;
-    for (size_t i = 0; i < clients; i++)
-        sent += run->clients[i].size;
-    run->bytes_up += sent;
+    const size_t dense = run->task->dim * sizeof(float);
+    exchange *servers = &run->replicas->servers;
+    const uint64_t sent = servers->news.bytes;
+    run->bytes.up += sent;
+    run->bytes.dense += servers->news.senders * dense;
     if (run->mixing.known)
-        run->bytes_down += sent * gossip_neighbours(&run->mixing);
-    else
-        run->bytes_down +=
-            clients * (downlink->codec ? downlink->size : run->task->dim * sizeof(float));
+        run->bytes.down += sent * gossip_neighbours(&run->mixing);
+    else if (!*run->plan->exchange.downlink)
+        run->bytes.down += smaller(sent * (clients - 1), clients * dense);
+    for (size_t i = 0; *run->plan->exchange.downlink && i < run->plan->exchange.slices; i++)
+        run->bytes.down += clients * servers->relayed[i].size;
 }
 
 static void keep_accounts(training *run) {
-    if (run->replicas->status != ECTL_OK) {
+    const round_news *news = last_news(run);
+    if (news->status != ECTL_OK) {
         run->pause_at = run->round;
         return;
     }
     count_bytes(run);
-    double loss = 0;
-    for (size_t i = 0; i < run->task->clients; i++)
-        loss += run->task->weights[i] * run->clients[i].loss;
-    run->round++;
+    const double loss = news->loss * ((double)run->task->clients / news->senders);
+    call_roster(run, ++run->round);
     run->recent_loss += (loss - run->recent_loss) / fmin((double)run->round, LOSS_MEMORY);
-    if (!(run->recent_loss <= run->alarm_loss))
+    run->wish = (pause_wish)news->wish;
+    if (!(run->recent_loss <= run->alarm_loss) || run->wish != GO_ON)
         run->pause_at = run->round;
     const uint64_t rounds = run->plan->steps.rounds;
     progress_show(run->bar, (double)run->round / (double)rounds,
@@ -116,27 +136,39 @@ static void add_to_mean(training *run, const worker *self) {
 
 static void mix(const training *run, const worker *self, size_t first, size_t end) {
     const replica *own = &run->replicas[self->number % run->replica_count];
-    for (size_t client = first; client < end && own->status == ECTL_OK; client++)
+    for (size_t client = first; client < end && own->servers.news.status == ECTL_OK; client++)
         gossip_mix(&run->mixing, client, own->direction, run->clients[client].own.x);
     workers_meet(self);
 }
 
+static const worker ALONE = {.count = 1};
+
+/* A worker has replicas to itself, or all share the slices of one. */
+static void step_replicas(const training *run, const worker *self, uint64_t round) {
+    const bool shared = run->replica_count == 1 && run->plan->exchange.slices > 1;
+    const worker *crew = shared ? self : &ALONE;
+    for (size_t i = shared ? 0 : self->number; i < run->replica_count; i += self->count) {
+        replica *own = &run->replicas[i];
+        gather(run, &run->rosters[round % 2], own, crew);
+        if (crew->number == 0 && own->servers.news.status == ECTL_OK && !run->mixing.known)
+            learner_step(&own->model, run->plan->options->optimizer,
+                         step_at(&run->plan->steps, round), own->direction);
+    }
+}
+
 static void work(void *context, const worker *self) {
     training *run = context;
-    const size_t first = run->task->clients * self->number / self->count;
-    const size_t end = run->task->clients * (self->number + 1) / self->count;
     const float *x = run->replicas[self->number % run->replica_count].model.x;
     while (run->round < run->pause_at) {
         const uint64_t round = run->round;
+        const roster *called = &run->rosters[round % 2];
+        const size_t first = called->count * self->number / self->count;
+        const size_t end = called->count * (self->number + 1) / self->count;
         add_to_mean(run, self);
-        for (size_t client = first; client < end; client++)
-            take_turn(run, (turn){round, client, self->number}, x);
+        for (size_t i = first; i < end; i++)
+            take_turn(run, (turn){round, called->clients[i], self->number}, x);
         workers_meet(self);
-        for (replica *own = run->replicas + self->number; own < run->replicas + run->replica_count;
-             own += self->count)
-            if (gather(run, own) && !run->mixing.known)
-                learner_step(&own->model, run->plan->options->optimizer,
-                             step_at(&run->plan->steps, round), own->direction);
+        step_replicas(run, self, round);
         if (self->number == 0)
             keep_accounts(run);
         workers_meet(self);
@@ -147,21 +179,24 @@ static void work(void *context, const worker *self) {
 
 /* EC-Ideal's h is the first vector that a client sends. No step goes with it. */
 static bool send_gradients_at_optimum(training *run) {
-    const problem *task = run->task;
-    for (size_t i = 0; i < task->clients; i++) {
-        task->exact_gradient(task, i, run->plan->optimum, run->benches->gradient);
-        send(&run->clients[i], run->benches->gradient, task->dim);
-        run->bytes_up += run->clients[i].size;
+    for (size_t i = run->own.first; i < run->own.end; i++) {
+        run->task->exact_gradient(run->task, i, run->plan->optimum, run->benches->gradient);
+        send(run, client_of(run, i), run->benches->gradient);
     }
     for (size_t i = 0; i < run->replica_count; i++)
-        gather(run, &run->replicas[i]);
-    return run->replicas->status == ECTL_OK;
+        gather(run, run->rosters, &run->replicas[i], &ALONE);
+    run->bytes.up += last_news(run)->bytes;
+    return last_news(run)->status == ECTL_OK;
 }
 
 void training_run_until(training *run, uint64_t rounds) {
+    exchange *servers = &run->replicas->servers;
+    servers->up.bytes_sent = servers->down.bytes_sent = 0;
     run->pause_at = rounds;
+    call_roster(run, run->round);
     if (run->round > 0 || !run->plan->optimum || send_gradients_at_optimum(run))
         run_workers(run->workers, work, run);
+    run->bytes.network += servers->up.bytes_sent + servers->down.bytes_sent;
 }
 
 void training_read(const training *run, float *x) {

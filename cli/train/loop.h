@@ -5,29 +5,26 @@
 #include "report/progress.h"
 #include "train/average.h"
 #include "train/estimator.h"
+#include "train/exchange.h"
 #include "train/gossip.h"
-#include "train/recipe.h"
 
 typedef struct {
-    _Alignas(64) ectl_client *codec;
-    arena memory; /* its own, as workers allocate side by side */
-    uint8_t *message;
-    size_t size;
+    _Alignas(64) ectl_client **codecs; /* one for each slice */
+    arena memory;                      /* its own, as workers allocate side by side */
+    uint8_t *room;
+    size_t room_size;
+    ectl_bytes *messages; /* of each slice, in that room */
     double loss;
     learner own; /* only if the clients gossip */
     ectl_status status;
     ectl_error error;
 } participant;
 
-/* A server with the model that it steps. */
+/* The servers, with the model that they step. */
 typedef struct {
-    participant downlink; /* compresses the direction, if its codec is not NULL */
-    ectl_server *server;
-    ectl_bytes *messages;
+    exchange servers;
     float *direction;
     learner model;
-    ectl_status status; /* of the call that stopped the run, a client's included */
-    ectl_error error;
 } replica;
 
 typedef struct {
@@ -35,15 +32,29 @@ typedef struct {
     estimator_room estimator;
 } workbench;
 
+/* This rank's clients in a round, in order. */
+typedef struct {
+    uint32_t *clients;
+    size_t count;
+} roster;
+
+typedef struct {
+    uint64_t up;
+    uint64_t down;
+    uint64_t dense;   /* the uplink in plain fp32 */
+    uint64_t network; /* from this rank to others */
+} traffic;
+
 typedef struct {
     const recipe *plan;
     const problem *task;
     progress *bar;
     uint64_t round; /* how many are done */
-    uint64_t bytes_up;
-    uint64_t bytes_down;
+    traffic bytes;  /* since it was last zeroed */
     double recent_loss;
     double alarm_loss; /* a recent loss beyond this pauses the run */
+    double save_at;    /* so does this time */
+    pause_wish wish;   /* of any rank, in the last round */
 
     arena memory;
     gradient_source source;
@@ -51,8 +62,10 @@ typedef struct {
     average mean;
     size_t workers;
     workbench *benches;
-    participant *clients;
-    replica *replicas; /* all alike, so the first speaks for the run */
+    item_range own;       /* this rank's clients */
+    participant *clients; /* those, from 0 */
+    roster rosters[2];    /* of an even round and an odd one */
+    replica *replicas;    /* all alike, so the first speaks for the run */
     size_t replica_count;
     uint64_t pause_at;
 } training;
@@ -61,10 +74,20 @@ typedef struct {
 bool training_open(training *run, const recipe *plan, progress *bar, failure *why);
 void training_close(training *run);
 
-/* Goes on until that many rounds are done, a call fails, or the loss passes the alarm. */
+/* Goes on until that many rounds are done, a call fails, the loss passes the alarm, or a rank
+ * wishes. */
 void training_run_until(training *run, uint64_t rounds);
 
 /* Writes the model as the run would give it now. */
 void training_read(const training *run, float *x);
+
+static inline participant *client_of(const training *run, size_t client) {
+    return &run->clients[client - run->own.first];
+}
+
+/* Its status is that of the call that stopped the run, on any rank. */
+static inline const round_news *last_news(const training *run) {
+    return &run->replicas->servers.news;
+}
 
 #endif

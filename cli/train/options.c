@@ -1,10 +1,9 @@
 #include "train/options.h"
 
 #include <float.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "train/flags.h"
+#include "transport/ranks.h"
 #include "transport/threads.h"
 
 const char *const regime_names[REGIMES] = {"nonconvex", "convex", "pl", "strongly-convex"};
@@ -123,6 +122,8 @@ static bool parse_numbers(const arguments *given, train_options *options, failur
         return false;
     options->codec.repeats = (uint32_t)repeats;
     return argument_real(given, NONCONVEX, 0, FLT_MAX, &options->bounded_penalty, why) &&
+           argument_real(given, PARTICIPATION, 1e-8, 1, &options->participation, why) &&
+           argument_real(given, CHECKPOINT_EVERY, 0, 1e9, &options->checkpoint_seconds, why) &&
            argument_real(given, MOMENTUM, 0, 0.9999, &options->optimizer.momentum, why) &&
            argument_real(given, WEIGHT_DECAY, 0, FLT_MAX, &options->optimizer.weight_decay, why) &&
            argument_real(given, TARGET, 1e-100, 1e100, &options->target, why) &&
@@ -143,7 +144,11 @@ static bool parse_numbers(const arguments *given, train_options *options, failur
 static bool check_codec(ectl_settings codec, failure *why) {
     ectl_error error;
     codec.dim = 1;
-    return library_ok(ectl_describe(&codec, &(ectl_description){0}, &error), &error, why);
+    return library_ok(ectl_plan_exchange(&codec, 1, 1, &(ectl_exchange){0}, &error), &error, why);
+}
+
+static bool compresses_downlink(const char *spec) {
+    return spec && !is(spec, "none");
 }
 
 /* An option that would do nothing is more likely a slip than a wish. */
@@ -151,6 +156,18 @@ static bool check_together(const arguments *given, const train_options *options,
     const char *const *values = given->values;
     if (values[TOPOLOGY] && !is(values[METHOD], "choco"))
         return REFUSE(why, "--topology is for --method choco");
+    if (is(values[METHOD], "choco") &&
+        (rank_count() > 1 || options->participation < 1 || compresses_downlink(values[DOWNLINK])))
+        return REFUSE(why, "choco has no server, and runs only on threads, with all clients and "
+                           "without --downlink");
+    if (options->step_rule == STEP_THEORY &&
+        (options->participation < 1 || compresses_downlink(values[DOWNLINK])))
+        return REFUSE(why,
+                      "no theorem here covers --participation or --downlink; give --step auto");
+    if ((values[RESUME] || values[CHECKPOINT_EVERY]) && !values[OUT])
+        return REFUSE(why, "--%s needs --out", values[RESUME] ? "resume" : "checkpoint-every");
+    if (values[RESUME] && values[OVERWRITE])
+        return REFUSE(why, "give --resume or --overwrite, not both");
     if (is_kind(options->estimator, ECTL_SMOOTHING) && options->estimator->tau < 1e-6)
         return REFUSE(
             why, "smoothing needs a TAU of 1e-6 or more: a shorter difference is lost in fp32");
@@ -177,9 +194,13 @@ bool read_train_options(const arguments *given, train_options *options, failure 
         .target = 0.01,
         .target_is_share = !values[TARGET] || strchr(values[TARGET], '%'),
         .batch = 32,
-        .threads = smaller(usable_cpus(), MAX_WORKERS),
+        .participation = 1,
+        .splits = values[SPLIT],
+        .threads = smaller(cpus_of_rank(), MAX_WORKERS),
         .out = values[OUT],
         .overwrite = values[OVERWRITE],
+        .resume = values[RESUME],
+        .checkpoint_seconds = 300,
         .json = values[JSON],
         .help = values[HELP],
     };
@@ -187,6 +208,8 @@ bool read_train_options(const arguments *given, train_options *options, failure 
         return true;
     options->codec.method = values[METHOD];
     options->codec.compressor = values[COMPRESSOR];
+    options->codec.downlink =
+        !values[DOWNLINK] && (is(values[STEP], "theory")) ? "none" : values[DOWNLINK];
     const size_t about_rows[] = {TEST, HOLDOUT,   MODEL, TASK,  NO_INTERCEPT,
                                  L2,   NONCONVEX, SPLIT, BATCH, EPOCHS};
     for (size_t i = 0; i < COUNT_OF(about_rows); i++)
@@ -205,29 +228,4 @@ bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
                          train_options *options, failure *why) {
     *given = (arguments){.options = train_flags, .count = TRAIN_FLAGS, .memory = memory};
     return arguments_parse(given, argc, argv, why) && read_train_options(given, options, why);
-}
-
-static const char *absolute(arena *memory, const char *path) {
-    char *resolved = path ? realpath(path, NULL) : NULL;
-    if (resolved)
-        path = arena_format(memory, "%s", resolved);
-    free(resolved);
-    return path;
-}
-
-const char *train_config(const arguments *given, const train_options *options,
-                         const ectl_description *codec, const char *model, uint64_t rounds) {
-    arena *memory = given->memory;
-    const char *values[TRAIN_FLAGS];
-    memcpy(values, given->values, sizeof values);
-    values[DATA] = absolute(memory, options->data);
-    values[TEST] = absolute(memory, options->test);
-    values[MODEL] = model;
-    values[METHOD] = codec->method;
-    values[COMPRESSOR] = codec->compressor;
-    values[CLIENTS] = arena_format(memory, "%" PRIu64, options->clients);
-    if (!values[EPOCHS])
-        values[ROUNDS] = arena_format(memory, "%" PRIu64, rounds);
-    return arguments_as_config(&(arguments){
-        .options = train_flags, .count = TRAIN_FLAGS, .values = values, .memory = memory});
 }

@@ -37,7 +37,9 @@ typedef struct {
     double l2;
     double bounded_penalty;
     uint64_t clients;
+    double participation;
     split_rule split;
+    bool splits; /* as the user said */
     ectl_settings codec;
     topology graph;
     bool equal_weights;
@@ -61,6 +63,8 @@ typedef struct {
     size_t runs_at_once; /* in a grid, whose runs are silent and log a whole curve; else 0 */
     const char *out;
     bool overwrite;
+    bool resume;
+    double checkpoint_seconds;
     bool json;
     bool help;
     const char *option_about_rows; /* the name of one that was given, or NULL */
@@ -72,10 +76,5 @@ bool read_train_options(const arguments *given, train_options *options, failure 
 /* Fills in `given` as well, for the help and for the saved config. */
 bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,
                          train_options *options, failure *why);
-
-/* The text of a config file that repeats the run from any folder, with `auto` codecs spelled out.
- */
-const char *train_config(const arguments *given, const train_options *options,
-                         const ectl_description *codec, const char *model, uint64_t rounds);
 
 #endif

@@ -7,6 +7,7 @@
 #include "theory/findings.h"
 #include "train/metrics.h"
 #include "train/options.h"
+#include "transport/ranks.h"
 
 /* Estimates, from which the step size follows. */
 typedef struct {
@@ -47,6 +48,8 @@ struct problem {
     const char *model;       /* as --model takes it; NULL without rows */
     const char *classes;     /* as a JSON list; NULL for regression */
     const char *description;
+    uint64_t data_hash; /* only if there is --out or another rank */
+    bool has_sites;     /* so that no rank can see all the rows */
     bool has_hidden_units;
     const float *optimum; /* NULL if there is no closed form */
     double noise;         /* the variance of a client's gradient; NaN if it must be measured */
@@ -62,12 +65,21 @@ struct problem {
     landscape (*survey)(const problem *self);
     /* Finds L, the clients' L_i and mu where the model's form gives them. */
     bool (*know_curvature)(const problem *self, findings *found);
+
+    /*
+     * Optional: drops the rows of other ranks. `evaluate` then takes all ranks, and has no
+     * gradient. `glance` is that without the gradient's norm, which costs as much as a dense round.
+     */
+    void (*keep_own_rows)(arena *memory, problem *self);
+    metrics (*glance)(const problem *self, const float *x);
 };
 
 /* The first is whichever of the others the data calls for. They settle `options->clients`. */
 bool open_problem(arena *memory, train_options *options, const problem **opened, failure *why);
 bool open_supervised(arena *memory, train_options *options, const problem **opened, failure *why);
 bool open_synthetic(arena *memory, train_options *options, const problem **opened, failure *why);
+
+bool check_clients(size_t clients, failure *why);
 
 /* The tables of a problem that is not synthetic. */
 bool find_data(arena *memory, const train_options *options, data_set *data, failure *why);
@@ -78,7 +90,9 @@ static inline bool has_learned_nothing(const problem *task, double loss) {
 
 void announce_problem(const char *doing, const problem *task);
 
-enum { DEFAULT_CLIENTS = 4 };
+static inline size_t usual_clients(void) {
+    return rank_count() > 1 ? rank_count() : 4;
+}
 
 #define SYNTHETIC_PREFIX "synthetic:"
 

@@ -25,7 +25,7 @@ static bool least_squares(arena *memory, char *words, train_options *options, qu
                           "synthetic:least-squares takes d= (a whole number from 1), zeta= and "
                           "sigma= (0 to 1e12), not '%s'",
                           word);
-    const size_t clients = options->clients = options->clients ? options->clients : DEFAULT_CLIENTS;
+    const size_t clients = options->clients = options->clients ? options->clients : usual_clients();
     made->slopes = NEW(memory, double, clients);
     made->targets = NEW(memory, float, clients * made->dim);
     for (size_t i = 0; i < clients; i++) {

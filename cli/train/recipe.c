@@ -19,7 +19,8 @@ static uint64_t rounds_of(const recipe *plan) {
     const train_options *options = plan->options;
     if (options->rounds > 0)
         return options->rounds;
-    const double per_epoch = plan->task->rounds_per_epoch / (double)batches_in_round(&plan->codec);
+    const double per_epoch = plan->task->rounds_per_epoch / (double)batches_in_round(&plan->codec) *
+                             (double)plan->task->clients / (double)plan->sampled;
     if (per_epoch == 0)
         return DEFAULT_ROUNDS_WITHOUT_ROWS;
     double epochs = options->epochs ? (double)options->epochs : DEFAULT_EPOCHS;
@@ -29,12 +30,16 @@ static uint64_t rounds_of(const recipe *plan) {
 
 static bool describe(recipe *plan, failure *why) {
     ectl_error error;
-    return library_ok(ectl_describe(&plan->settings, &plan->codec, &error), &error, why);
+    return library_ok(ectl_describe(&plan->settings, &plan->codec, &error), &error, why) &&
+           library_ok(ectl_plan_exchange(&plan->settings, (uint32_t)plan->task->clients,
+                                         (uint32_t)rank_count(), &plan->exchange, &error),
+                      &error, why);
 }
 
 bool outline_recipe(const problem *task, const train_options *options, const char *method,
                     recipe *plan, failure *why) {
     *plan = (recipe){task, options, options->codec, .steps = options->steps};
+    plan->sampled = larger((size_t)llround(options->participation * (double)task->clients), 1);
     plan->settings.method = method;
     plan->settings.dim = task->dim;
     plan->settings.seed = options->seed;
@@ -58,7 +63,8 @@ static bool check_memory(const recipe *plan, failure *why) {
                                codec->starts_at_gradient + 2U * is_method(codec, "choco")) *
                                   vector +
                               (codec->delta > 0 ? (double)codec->message_bytes : 0);
-    double least = shared_vectors * vector + per_client * (double)task->clients;
+    double least =
+        shared_vectors * vector + per_client * ceil((double)task->clients / (double)rank_count());
     double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     const size_t at_once = plan->options->runs_at_once;
     if (least > present)
@@ -112,8 +118,8 @@ bool make_recipe(arena *memory, const problem *task, const train_options *option
     if (measures && !use_findings(plan, measure_problem(memory, task, options, &best), why))
         return false;
     if (options->step_rule == STEP_AUTO)
-        plan->steps.size = automatic_step(task, options, &plan->codec) *
-                           (options->step_factor > 0 ? options->step_factor : 1);
+        plan->steps.size =
+            automatic_step(plan) * (options->step_factor > 0 ? options->step_factor : 1);
     return plan->steps.size > 0 ||
            REFUSE(why, "the features are too large for fp32 arithmetic; scale them down");
 }

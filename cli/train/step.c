@@ -1,7 +1,5 @@
 #include "train/step.h"
 
-#include "train/recipe.h"
-
 /* What the compressor, as the method scales it, does to a usual vector. */
 typedef struct {
     double gain;   /* the share that gets through in a round */
@@ -33,14 +31,17 @@ static double lag_of(const ectl_description *codec, double delay) {
  * rounds: in that time the entry must not overshoot on its own account, and an estimator repeats
  * the noise that it last saw.
  */
-double automatic_step(const problem *task, const train_options *options,
-                      const ectl_description *codec) {
+double automatic_step(const recipe *plan) {
+    const problem *task = plan->task;
+    const train_options *options = plan->options;
+    const ectl_description *codec = &plan->codec;
+    const double rounds_per_turn = (double)task->clients / (double)plan->sampled;
     const landscape terrain = task->survey(task);
     const passage through = passage_of(codec);
-    const double delay = fmax(1 / through.gain - 1, 0);
-    const double repeats = 1 + (codec->keeps_estimator ? delay : 0);
+    const double delay = fmax(1 / through.gain - 1, 0) * rounds_per_turn;
+    const double repeats = rounds_per_turn + (codec->keeps_estimator ? delay : 0);
     double curvature = terrain.curvature + repeats * terrain.noise_curvature;
-    curvature *= fmax(through.gain, 1) * (1 + 2 * through.spread / (double)task->clients);
+    curvature *= fmax(through.gain, 1) * (1 + 2 * through.spread / (double)plan->sampled);
 
     /* Delays in a row turn into oscillation, in every direction. */
     const double delays = (through.blind ? delay : 0) + lag_of(codec, delay);

@@ -2,10 +2,9 @@
 #ifndef CLI_TRAIN_STEP_H
 #define CLI_TRAIN_STEP_H
 
-#include "train/problem.h"
+#include "train/recipe.h"
 
 /* 0 if the curvature is not finite. */
-double automatic_step(const problem *task, const train_options *options,
-                      const ectl_description *codec);
+double automatic_step(const recipe *plan);
 
 #endif

@@ -8,13 +8,24 @@
 
 enum { MOST_GUESSED_CLASSES = 100 }; /* more whole-number labels are taken as quantities */
 
-/* Leaves `classes` empty for regression. */
-static bool choose_classes(arena *memory, const table *train, const model_choice *model,
+static bool could_be_guessed(class_list labels) {
+    return (labels.count == 1 || could_be_classes(labels)) && labels.count <= MOST_GUESSED_CLASSES;
+}
+
+/* Leaves `classes` empty for regression. Sites tell their labels only if those may be classes. */
+static bool choose_classes(arena *memory, const supervised *self, const model_choice *model,
                            class_list *classes, failure *why) {
+    const table *train = &self->data.train;
     *classes = (class_list){0};
     if (model->task == TASK_REGRESSION)
         return true;
     class_list labels = distinct_labels(memory, train);
+    double doubters = model->task == TASK_BY_LABELS && !could_be_guessed(labels);
+    sum_over_ranks(self, &doubters, 1);
+    if (doubters > 0)
+        return true;
+    if (is_spread(self) && labels.count <= MAX_CLASSES)
+        labels = labels_of_all_ranks(memory, labels);
     if (labels.count == 1)
         return REFUSE(why, "every row of %s has the label %g, so there is nothing to tell apart",
                       train->path, labels.labels[0]);
@@ -26,8 +37,7 @@ static bool choose_classes(arena *memory, const table *train, const model_choice
             "has %zu labels from %g to %g; for regression give --model linear or --task regression",
             MAX_CLASSES, train->path, labels.count, labels.labels[0],
             labels.labels[labels.count - 1]);
-    if (model->task == TASK_CLASSIFICATION ||
-        (could_be_classes(labels) && labels.count <= MOST_GUESSED_CLASSES))
+    if (model->task == TASK_CLASSIFICATION || could_be_guessed(labels))
         *classes = labels;
     return true;
 }
@@ -82,31 +92,35 @@ static void describe(arena *memory, supervised *self, const model_choice *choice
     self->base.has_hidden_units = choice->hidden > 0;
     self->base.classes = classes.count ? list_classes(memory, classes) : NULL;
     self->base.description =
-        arena_format(memory, "%s on %zu rows, %zu %sfeatures, %s", model, self->train_rows.count,
+        arena_format(memory, "%s on %zu rows, %zu %sfeatures, %s", model, self->row_total,
                      train->features, train->kind == SPARSE ? "sparse " : "",
                      classes.count ? arena_format(memory, "%zu classes", classes.count)
                                    : "labels as quantities");
 }
 
 /* The weighted mean of (label - centre) to the given power. */
-static double label_moment(const supervised *self, double centre, int power) {
-    double mean = 0;
-    for (size_t client = 0; client < self->base.clients; client++) {
+static double label_moment(arena *memory, const supervised *self, double centre, int power) {
+    double *sums = NEW(memory, double, self->base.clients);
+    for (size_t client = self->at_hand.first; client < self->at_hand.end; client++) {
         row_list rows = self->shards[client].rows;
         for (size_t i = 0; i < rows.count; i++)
-            mean += row_weight(self, client) *
-                    pow(self->train.data->labels[rows.rows[i]] - centre, power);
+            sums[client] += pow(self->train.data->labels[rows.rows[i]] - centre, power);
     }
+    sum_over_ranks(self, sums, self->base.clients);
+    double mean = 0;
+    for (size_t client = 0; client < self->base.clients; client++)
+        mean += row_weight(self, client) * sums[client];
     return mean;
 }
 
 static double label_entropy(arena *memory, const supervised *self, size_t classes) {
     double *shares = NEW(memory, double, classes);
-    for (size_t client = 0; client < self->base.clients; client++) {
+    for (size_t client = self->at_hand.first; client < self->at_hand.end; client++) {
         row_list rows = self->shards[client].rows;
         for (size_t i = 0; i < rows.count; i++)
             shares[self->train.classes[rows.rows[i]]] += row_weight(self, client);
     }
+    sum_over_ranks(self, shares, classes);
     double entropy = 0;
     for (size_t i = 0; i < classes; i++)
         entropy -= shares[i] > 0 ? shares[i] * log(shares[i]) : 0;
@@ -119,13 +133,13 @@ static void suit_labels(arena *memory, supervised *self, size_t classes, bool au
         self->base.constant_loss = label_entropy(memory, self, classes);
         return;
     }
-    const double mean = label_moment(self, 0, 1);
-    const double variance = label_moment(self, mean, 2);
+    const double mean = label_moment(memory, self, 0, 1);
+    const double variance = label_moment(memory, self, mean, 2);
     /* A linear model with a given step starts at 0, as in the textbooks. */
     if (self->net.depth > 1 || (automatic_step && self->net.layers->has_biases))
         network_suit_labels(&self->net, mean, sqrt(variance));
     self->base.untrained_loss =
-        label_moment(self, self->net.intercept, 2) / 2 + 1e-12 * mean * mean + DBL_MIN;
+        label_moment(memory, self, self->net.intercept, 2) / 2 + 1e-12 * mean * mean + DBL_MIN;
     self->base.constant_loss = variance / 2;
 }
 
@@ -149,10 +163,42 @@ static void allow_for_start(supervised *self) {
 }
 
 bool find_data(arena *memory, const train_options *options, data_set *data, failure *why) {
+    if (names_sites(options->data) || names_sites(options->test))
+        return REFUSE(why,
+                      SITE_MARK " is for econtrol train, and in --test only if DATA has it too");
     if (!options->loaded)
         return load_data_set(memory, options->data, options->test, options->holdout == 0, data,
                              why);
     *data = *options->loaded;
+    return true;
+}
+
+static bool open_sites(arena *memory, supervised *self, train_options *options, site_data *sites,
+                       failure *why) {
+    if (options->splits)
+        return REFUSE(why,
+                      "with " SITE_MARK ", each file is a client, so there is nothing to --split");
+    if (options->clients == 0)
+        options->clients = rank_count() > 1 ? rank_count() : count_sites(options->data);
+    self->base.clients = options->clients;
+    self->base.has_sites = true;
+    self->at_hand = items_of(own_rank(), options->clients);
+    if (!check_clients(options->clients, why) ||
+        !load_sites(memory, options->data, options->test, options->holdout == 0, options->clients,
+                    sites, why))
+        return false;
+    self->data = sites->data;
+    self->base.data_hash = sites->hash;
+    self->base.glance = is_spread(self) ? supervised_glance : NULL;
+    return true;
+}
+
+static bool open_pool(arena *memory, supervised *self, const train_options *options, failure *why) {
+    if (!find_data(rank_count() > 1 ? &self->pooled : memory, options, &self->data, why))
+        return false;
+    if (options->out || rank_count() > 1)
+        self->base.data_hash = table_hash(&self->data.test, table_hash(&self->data.train, 0));
+    self->base.keep_own_rows = rank_count() > 1 ? supervised_keep_own_rows : NULL;
     return true;
 }
 
@@ -172,14 +218,18 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
                          .seed = options->seed};
     const table *train = &self->data.train;
     class_list classes;
-    if (!find_data(memory, options, &self->data, why) ||
-        !choose_classes(memory, train, &options->model, &classes, why) ||
+    site_data sites;
+    const bool has_sites = names_sites(options->data);
+    if (!(has_sites ? open_sites(memory, self, options, &sites, why)
+                    : open_pool(memory, self, options, why)) ||
+        !choose_classes(memory, self, &options->model, &classes, why) ||
         !take_examples(memory, train, classes, &self->train, why) ||
         !take_examples(memory, &self->data.test, classes, &self->test, why))
         return false;
     self->train_rows = all_rows(memory, train->rows);
     self->test_rows = all_rows(memory, self->data.test.rows);
-    if (!deal_shards(memory, self, options, classes.count, why))
+    if (!(has_sites ? take_site_shards(memory, self, options, &sites, why)
+                    : deal_shards(memory, self, options, classes.count, why)))
         return false;
 
     self->net = network_shape(train, options->model.widths, options->model.hidden, classes.count,

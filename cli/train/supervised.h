@@ -2,7 +2,7 @@
 #ifndef CLI_TRAIN_SUPERVISED_H
 #define CLI_TRAIN_SUPERVISED_H
 
-#include "data/load.h"
+#include "data/sites.h"
 #include "train/problem.h"
 
 /* A client walks through its rows again and again, in a new order each time. */
@@ -19,11 +19,15 @@ enum { PARTS = 8 };
 typedef struct {
     problem base;
     data_set data;
+    arena pooled;       /* holds that while it has the rows of other ranks */
+    item_range at_hand; /* the clients whose rows are here; the other shards have only a count */
+    const uint32_t *row_names; /* what each row is in its file; NULL: its number */
     network net;
     examples train;
     examples test;
     row_list train_rows; /* shuffled */
-    row_list test_rows;
+    row_list test_rows;  /* those that this rank scores */
+    size_t row_total;    /* of all clients */
     shard *shards;
     workspace *rooms; /* per worker */
     size_t threads;
@@ -40,9 +44,28 @@ static inline double row_weight(const supervised *self, size_t client) {
     return self->base.weights[client] / (double)self->shards[client].rows.count;
 }
 
+static inline bool is_spread(const supervised *self) {
+    return self->at_hand.end - self->at_hand.first < self->base.clients;
+}
+
+/* Completes sums over the clients at hand. */
+static inline void sum_over_ranks(const supervised *self, double *values, size_t count) {
+    if (is_spread(self))
+        ranks_sum(values, count);
+}
+
+static inline double probability_of_row(const supervised *self, uint32_t row) {
+    return probability_of(self->sampling, self->row_names ? self->row_names[row] : row);
+}
+
+/* The rows of one file, or those that the sites have. */
 bool deal_shards(arena *memory, supervised *self, train_options *options, size_t classes,
                  failure *why);
+bool take_site_shards(arena *memory, supervised *self, const train_options *options,
+                      const site_data *sites, failure *why);
 
+void supervised_keep_own_rows(arena *memory, problem *base);
+metrics supervised_glance(const problem *base, const float *x);
 double supervised_gradient(const problem *base, turn now, const float *x, float *g);
 sample supervised_value(const problem *base, turn now, const float *x);
 void supervised_exact_gradient(const problem *base, size_t client, const float *x, float *g);

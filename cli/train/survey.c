@@ -55,23 +55,18 @@ static row_list without_freaks(arena *memory, const table *data, row_list rows) 
     return usual;
 }
 
-landscape supervised_survey(const problem *base) {
-    const supervised *self = (const supervised *)base;
+static landscape survey_rows(const supervised *self, row_list shuffled, double per_row) {
     const table *data = self->train.data;
     arena working = {0};
     /* Only pixels are bounded. Elsewhere a single row can be far longer than all of a sample. */
-    const row_list rows = data->kind == PIXELS ? sample_of(self->train_rows)
-                          : self->net.loss == SQUARED
-                              ? self->train_rows
-                              : without_freaks(&working, data, self->train_rows);
+    const row_list rows = data->kind == PIXELS        ? sample_of(shuffled)
+                          : self->net.loss == SQUARED ? shuffled
+                                                      : without_freaks(&working, data, shuffled);
     const squares sizes = measure_squares(data, rows);
     const weighted_rows few = {sample_of(rows), 1 / (double)sample_of(rows).count};
     const double top = iterate_powers(self, &few, 1, POWER_STEPS).estimate;
     arena_release(&working);
 
-    double per_row = 0; /* one over the number of rows that a round's gradient is worth */
-    for (size_t i = 0; i < base->clients; i++)
-        per_row += pow(base->weights[i], 2) / (double)self->shards[i].batch;
     double curvature = top;
     /* At He's start, a hidden unit's mean square is that of a feature. */
     for (size_t i = 0; i + 1 < self->net.depth; i++)
@@ -85,4 +80,27 @@ landscape supervised_survey(const problem *base) {
     const double added = (double)self->penalties.l2 + MOST_BEND * (double)self->penalties.bounded;
     return (landscape){factor * curvature + added, factor * sizes.heavy_row_mean * per_row,
                        entry_factor * of_entry + added};
+}
+
+/* Sites cannot pool their rows, and the mean of their curvatures bounds the mean's. */
+landscape supervised_survey(const problem *base) {
+    const supervised *self = (const supervised *)base;
+    double per_row = 0; /* one over the number of rows that a round's gradient is worth */
+    for (size_t i = 0; i < base->clients; i++)
+        per_row += pow(base->weights[i], 2) / (double)self->shards[i].batch;
+    if (!base->has_sites)
+        return survey_rows(self, self->train_rows, per_row);
+    arena working = {0};
+    landscape *sites = NEW(&working, landscape, base->clients);
+    for (size_t i = self->at_hand.first; i < self->at_hand.end; i++)
+        sites[i] = survey_rows(self, self->shards[i].rows, per_row);
+    sum_over_ranks(self, (double *)sites, base->clients * sizeof *sites / sizeof(double));
+    landscape mean = {0, 0, 0};
+    for (size_t i = 0; i < base->clients; i++) {
+        mean.curvature += base->weights[i] * sites[i].curvature;
+        mean.noise_curvature += base->weights[i] * sites[i].noise_curvature;
+        mean.entry_curvature += base->weights[i] * sites[i].entry_curvature;
+    }
+    arena_release(&working);
+    return mean;
 }

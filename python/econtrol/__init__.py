@@ -4,7 +4,7 @@ from econtrol import _core, theory
 from econtrol._client import Client
 from econtrol._messages import MessageInfo, add_message, compress, decompress, inspect
 from econtrol._server import Server
-from econtrol._settings import Description, compressors, methods
+from econtrol._settings import Description, ExchangePlan, compressors, methods, plan_exchange
 from econtrol.errors import (
     DeviceError,
     Error,
@@ -21,6 +21,7 @@ __all__ = [
     "Description",
     "DeviceError",
     "Error",
+    "ExchangePlan",
     "ForeignError",
     "MalformedError",
     "MessageInfo",
@@ -34,6 +35,7 @@ __all__ = [
     "decompress",
     "inspect",
     "methods",
+    "plan_exchange",
     "theory",
 ]
 

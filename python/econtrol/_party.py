@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from econtrol import _core
-from econtrol._arrays import Bytes, Shapes, Vector, as_output
+from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_output
 from econtrol._settings import Options, describe, gpu_in, pack, shapes_in
 
 
@@ -21,6 +21,7 @@ class Party:
         self._handle = self._create(*self._arguments)
         self.shapes = shapes_in(dim)
         self.description = describe(self._arguments[0])
+        self._is_sliced = options.get("slices", 0) > 1
         self._gpu: Any = None
         if name := gpu_in(options):
             import torch
@@ -34,8 +35,11 @@ class Party:
             _core.use_stream(self._handle, stream.cuda_stream)
         return self._handle
 
+    def _new_vector(self) -> Floats:
+        return (np.zeros if self._is_sliced else np.empty)(self.description.dim, np.float32)
+
     def _read(self, read: Callable[[object], None], out: Vector) -> Any:
-        out = np.empty(self.description.dim, np.float32) if out is None else out
+        out = self._new_vector() if out is None else out
         read(as_output(out))
         return out
 

@@ -42,11 +42,11 @@ class Server(Party):
         """One round: the next message of one or more clients. The result is flat, or `out`."""
         if out is None and self._gpu is not None:
             torch, dim = sys.modules["torch"], self.description.dim
-            out = torch.empty(dim, dtype=torch.float32, device=self._gpu)
+            out = torch.zeros(dim, dtype=torch.float32, device=self._gpu)
             sizes = [*map(math.prod, self.shapes.values())] if self.shapes else dim
             arrays: Iterable[object] = map(as_output, out.split(sizes))
         elif out is None:
-            out = np.empty(self.description.dim, np.float32)
+            out = self._new_vector()
             arrays = (out,)
             if self.shapes:
                 arrays = np.split(out, np.cumsum([*map(math.prod, self.shapes.values())])[:-1])
@@ -61,6 +61,10 @@ class Server(Party):
             self._ready(), _checked(messages), map(as_output, listed(to, self.shapes)), factor
         )
 
+    def relay(self, messages: Iterable[Bytes]) -> bytes:
+        """One round whose direction is compressed by the `downlink`, for a `receiver`."""
+        return _core.server_relay(self._ready(), _checked(messages))
+
     def add_message(self, message: Bytes, to: Vector, factor: float = 1) -> None:
         """`econtrol.add_message` for arrays on the server's device. It is no round."""
         _core.message_add(message, map(as_output, listed(to, self.shapes)), factor, self._ready())
@@ -73,8 +77,9 @@ class Server(Party):
         """Forgets a client, so that a new one can take its rank."""
         _core.server_reset_client(self._ready(), whole("rank", rank, 32))
 
-    def rescale(self, estimator: float) -> None:
-        _core.server_rescale(self._ready(), estimator)
+    def rescale(self, error: float = 1, estimator: float = 1) -> None:
+        """Multiplies the downlink's e, if there is one, and h."""
+        _core.server_rescale(self._ready(), error, estimator)
 
     def estimator(self, out: Vector = None) -> Vector:
         """A copy of the weighted mean of the clients' h: in `out`, or a new NumPy array."""

@@ -4,7 +4,7 @@ import itertools
 import operator
 from array import array
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict, Unpack
 
 from econtrol import _core
 from econtrol._arrays import Shapes
@@ -29,6 +29,10 @@ class Options(TypedDict, total=False):
     rollback: bool
     keep_client_estimators: bool
     error_outside: bool
+    downlink: str | None
+    receiver: bool
+    slices: int
+    slice: int
 
 
 class Description(NamedTuple):
@@ -47,6 +51,14 @@ class Description(NamedTuple):
     keeps_error: bool
     keeps_estimator: bool
     isa: str
+
+
+class ExchangePlan(NamedTuple):
+    """`downlink` and `slices` are for the options. Without owners, each rank serves all."""
+
+    downlink: str | None
+    slices: int
+    owners: list[int]
 
 
 def whole(name: str, value: int, bits: int = 64) -> int:
@@ -102,11 +114,30 @@ def pack(dim: int | Shapes, method: str, compressor: str, options: Options) -> t
         options.get("rollback", False),
         options.get("keep_client_estimators", False),
         options.get("error_outside", False),
+        options.get("receiver", False),
+        whole("slices", options.get("slices", 0), 32),
+        whole("slice", options.get("slice", 0), 32),
+        options.get("downlink"),
     )
 
 
 def describe(settings: tuple[object, ...]) -> Description:
     return Description(*_core.describe(settings))
+
+
+def plan_exchange(
+    dim: int | Shapes,
+    clients: int,
+    method: str = "auto",
+    compressor: str = "auto",
+    *,
+    ranks: int | None = None,
+    **options: Unpack[Options],
+) -> ExchangePlan:
+    """How the messages of that many clients should travel; by default each is a rank."""
+    counts = whole("clients", clients, 32), whole("ranks", clients if ranks is None else ranks, 32)
+    downlink, slices, owners = _core.plan_exchange(pack(dim, method, compressor, options), *counts)
+    return ExchangePlan(downlink, slices, array("I", owners).tolist())
 
 
 def _catalogue(of_methods: bool) -> dict[str, str]:

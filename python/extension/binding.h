@@ -14,6 +14,10 @@ static inline PyObject *none_if(bool done) {
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
+/* Takes over bytes in which a call has written a message. It is copied only if it came out shorter.
+ */
+PyObject *message_in(PyObject *room, size_t size, ectl_status status, const ectl_error *error);
+
 /* Settings from their tuple in econtrol._settings. They point into it. Release them even on
  * failure. */
 bool settings_read(PyObject *given, ectl_settings *settings);

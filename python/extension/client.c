@@ -4,7 +4,6 @@ FUNCTION(client_create) {
     return handle_create(arguments, true);
 }
 
-/* It is written in place, and copied only if it comes out shorter than it might have. */
 static PyObject *encode(handle *held, const loan *gradient) {
     size_t bound;
     WITH_HANDLE(held, bound = ectl_client_message_bound(held->client));
@@ -17,11 +16,7 @@ static PyObject *encode(handle *held, const loan *gradient) {
     ectl_error error;
     WITH_HANDLE(held, status = ectl_client_encode(held->client, gradient->inputs, gradient->count,
                                                   bytes, bound, &size, &error));
-    PyObject *message = !succeeded(status, &error) ? NULL
-                        : size == bound            ? Py_NewRef(room)
-                                        : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
-    Py_DECREF(room);
-    return message;
+    return message_in(room, size, status, &error);
 }
 
 FUNCTION(client_encode) {

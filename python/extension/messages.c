@@ -1,6 +1,15 @@
 /* Messages on their own, and descriptions. Tuples follow the order of the fields in Python. */
 #include "binding.h"
 
+PyObject *message_in(PyObject *room, size_t size, ectl_status status, const ectl_error *error) {
+    PyObject *message = !succeeded(status, error) ? NULL
+                        : (Py_ssize_t)size == PyBytes_Size(room)
+                            ? Py_NewRef(room)
+                            : PyBytes_FromStringAndSize(PyBytes_AsString(room), (Py_ssize_t)size);
+    Py_DECREF(room);
+    return message;
+}
+
 FUNCTION(message_inspect) {
     Py_buffer message;
     if (!PyArg_ParseTuple(arguments, "y*", &message))
@@ -75,6 +84,28 @@ FUNCTION(describe) {
                      : NULL;
 }
 
+FUNCTION(plan_exchange) {
+    PyObject *given;
+    uint32_t clients;
+    uint32_t ranks;
+    if (!PyArg_ParseTuple(arguments, "O!II", &PyTuple_Type, &given, &clients, &ranks))
+        return NULL;
+    ectl_settings settings;
+    ectl_exchange plan;
+    ectl_error error;
+    const bool planned =
+        settings_read(given, &settings) &&
+        succeeded(ectl_plan_exchange(&settings, clients, ranks, &plan, &error), &error);
+    settings_release(&settings);
+    if (!planned)
+        return NULL;
+    uint32_t owners[ECTL_MAX_SLICES];
+    for (uint32_t i = 0; i < plan.slices; i++)
+        owners[i] = ectl_owner(i, plan.slices, ranks);
+    return Py_BuildValue("zIy#", *plan.downlink ? plan.downlink : NULL, plan.slices, owners,
+                         (Py_ssize_t)(plan.sharded ? plan.slices * sizeof *owners : 0));
+}
+
 /* An item of the methods or the compressors, or None past the last. */
 FUNCTION(catalogue_item) {
     int of_methods;
@@ -85,6 +116,10 @@ FUNCTION(catalogue_item) {
     return item ? Py_BuildValue("ss", item->example, item->summary) : Py_NewRef(Py_None);
 }
 
-PyMethodDef message_functions[] = {ENTRY(message_inspect), ENTRY(message_decode),
-                                   ENTRY(message_add),     ENTRY(describe),
-                                   ENTRY(catalogue_item),  {0}};
+PyMethodDef message_functions[] = {ENTRY(message_inspect),
+                                   ENTRY(message_decode),
+                                   ENTRY(message_add),
+                                   ENTRY(describe),
+                                   ENTRY(plan_exchange),
+                                   ENTRY(catalogue_item),
+                                   {0}};

@@ -28,6 +28,32 @@ FUNCTION(server_aggregate) {
     return none_if(ready && succeeded(status, &error));
 }
 
+static PyObject *relay(handle *held, const loan *in) {
+    size_t bound;
+    WITH_HANDLE(held, bound = ectl_server_relay_bound(held->server));
+    PyObject *room = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)bound);
+    if (!room)
+        return NULL;
+    char *bytes = PyBytes_AsString(room);
+    size_t size = 0;
+    ectl_status status;
+    ectl_error error;
+    WITH_HANDLE(held, status = ectl_server_relay(held->server, in->messages, in->count, bytes,
+                                                 bound, &size, &error));
+    return message_in(room, size, status, &error);
+}
+
+FUNCTION(server_relay) {
+    handle *held;
+    PyObject *messages;
+    if (!PyArg_ParseTuple(arguments, "O&O", as_server, &held, &messages))
+        return NULL;
+    loan in;
+    PyObject *message = borrow_messages(messages, &in) ? relay(held, &in) : NULL;
+    loan_release(&in);
+    return message;
+}
+
 FUNCTION(server_set_weights) {
     handle *held;
     const double *weights;
@@ -56,12 +82,13 @@ FUNCTION(server_reset_client) {
 
 FUNCTION(server_rescale) {
     handle *held;
-    double factor;
-    if (!PyArg_ParseTuple(arguments, "O&d", as_server, &held, &factor))
+    double of_e;
+    double of_h;
+    if (!PyArg_ParseTuple(arguments, "O&dd", as_server, &held, &of_e, &of_h))
         return NULL;
     ectl_status status;
     ectl_error error;
-    WITH_HANDLE(held, status = ectl_server_rescale(held->server, factor, &error));
+    WITH_HANDLE(held, status = ectl_server_rescale(held->server, of_e, of_h, &error));
     return none_if(succeeded(status, &error));
 }
 
@@ -79,10 +106,7 @@ FUNCTION(server_read) {
     return none_if(ready && succeeded(status, &error));
 }
 
-PyMethodDef server_functions[] = {ENTRY(server_create),
-                                  ENTRY(server_aggregate),
-                                  ENTRY(server_set_weights),
-                                  ENTRY(server_reset_client),
-                                  ENTRY(server_rescale),
-                                  ENTRY(server_read),
-                                  {0}};
+PyMethodDef server_functions[] = {ENTRY(server_create),       ENTRY(server_aggregate),
+                                  ENTRY(server_relay),        ENTRY(server_set_weights),
+                                  ENTRY(server_reset_client), ENTRY(server_rescale),
+                                  ENTRY(server_read),         {0}};

@@ -40,30 +40,28 @@ ectl_status begin_round(ectl_encoder *encoder, const ectl_input *gradient, size_
     return list_arrays(encoder->gpu, gradient, array_count, error);
 }
 
-static void take_in(const ectl_encoder *encoder, float *e, float *h, float beta,
+static void take_in(const ectl_encoder *encoder, ectl_range range, float *e, float *h, float beta,
                     gate unless_refused) {
-    const sink into = {
-        {0, encoder->largest.dim}, {{e, -1, false}, {h, beta, true}}, {}, unless_refused};
+    const sink into = {range, {{e, -1, false}, {h, beta, true}}, {}, unless_refused};
     if (!e && !h)
         return;
     if (encoder->largest.encoding == ECTL_DENSE)
-        pour_floats(encoder->gpu, (const float *)encoder->room, into.range, into);
+        pour_floats(encoder->gpu, (const float *)encoder->room + range.begin, range, into);
     else
         pour(encoder->gpu, &encoder->book->sent, encoder->largest, into);
 }
 
-void take_in_sent(ectl_encoder *encoder, const ectl_pending *sent) {
+void take_in_sent(ectl_encoder *encoder, const ectl_pending *sent, ectl_range range) {
     ectl_gpu *gpu = encoder->gpu;
     const visit here(gpu);
     float *e = sent->e && is_on_gpu(gpu, sent->e) ? sent->e : nullptr;
     float *h = sent->h && is_on_gpu(gpu, sent->h) ? sent->h : nullptr;
-    take_in(encoder, e, h, sent->beta, {});
+    take_in(encoder, range, e, h, sent->beta, {});
     if (gpu->failure)
         return;
     ectl_reader reader;
     ectl_reader_open(&reader, gpu->kernels, &sent->payload);
-    ectl_reader_take_in(&reader, {0, sent->payload.dim}, e ? nullptr : sent->e,
-                        h ? nullptr : sent->h, sent->beta);
+    ectl_reader_take_in(&reader, range, e ? nullptr : sent->e, h ? nullptr : sent->h, sent->beta);
 }
 
 static __global__ void screen(sweep from) {
@@ -137,7 +135,8 @@ void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery del
                                encoder->list.sample_size > 0 && !step->sent.e && !step->sent.h;
     if (screens && !screens_later)
         launch(gpu, screen, spans, SPAN_THREADS, from);
-    take_in(encoder, step->sent.e, step->sent.h, step->sent.beta, from.unless_refused);
+    take_in(encoder, {0, step->dim}, step->sent.e, step->sent.h, step->sent.beta,
+            from.unless_refused);
 
     if (encoding == ECTL_SPARSE)
         encode_topk(encoder, from, screens_later);

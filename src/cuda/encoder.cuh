@@ -52,7 +52,7 @@ ectl_status begin_round(ectl_encoder *encoder, const ectl_input *gradient, size_
                         ectl_error *error);
 void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery delivery);
 const ectl_outcome *finish_round(ectl_encoder *encoder);
-void take_in_sent(ectl_encoder *encoder, const ectl_pending *sent);
+void take_in_sent(ectl_encoder *encoder, const ectl_pending *sent, ectl_range range);
 
 /* topk.cu. Where it takes a sample, it can screen the gradient meanwhile. */
 void create_shortlist(ectl_encoder *encoder, const ectl_spec *spec);

@@ -46,8 +46,8 @@ typedef struct {
     void (*encode)(ectl_encoder *encoder, const ectl_step *step, ectl_delivery delivery);
     const ectl_outcome *(*finish_round)(ectl_encoder *encoder);
 
-    /* Takes the last payload into vectors on the GPU or the host. */
-    void (*take_in)(ectl_encoder *encoder, const ectl_pending *sent);
+    /* Takes the last payload into vectors on the GPU or the host, which start at the range. */
+    void (*take_in)(ectl_encoder *encoder, const ectl_pending *sent, ectl_range range);
 } ectl_cuda_backend;
 
 /* NULL in a build without CUDA. The call touches no GPU. */

@@ -40,8 +40,14 @@ static inline float *ectl_client_e(const ectl_client *client) {
     return client->setup.keeps_e ? client->carried : NULL;
 }
 
-/* Writes the true e and h, where kept and not NULL. The targets need no alignment. */
-void ectl_client_write_state(const ectl_client *client, void *e, void *h);
+/* Writes a range of the true e and h, where kept and not NULL. The targets start at the range, and
+ * need no alignment. */
+void ectl_client_write_state(const ectl_client *client, ectl_range range, void *e, void *h);
+
+/* A round on the slice's entries alone. If the gradient is refused, the error only says so. */
+ectl_status ectl_client_encode_slice(ectl_client *client, const ectl_input *gradient,
+                                     size_t array_count, void *message, size_t capacity,
+                                     size_t *size, ectl_error *error);
 
 /* For when the stored e and h have become the true ones, or have been replaced. */
 static inline void ectl_client_forget_sent(ectl_client *client) {

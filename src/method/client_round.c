@@ -42,10 +42,9 @@ static ectl_message header_of(const ectl_client *client) {
     };
 }
 
-static ectl_status explain_refusal(const ectl_client *client, const ectl_input *gradient,
-                                   size_t array_count, unsigned alarms, ectl_error *error) {
+static ectl_status explain_refusal(const ectl_client *client, unsigned alarms, ectl_error *error) {
     if (alarms & ECTL_GRADIENT_TOO_LARGE)
-        return ectl_explain_unfit(&client->setup, gradient, array_count, error);
+        return ECTL_FAIL(error, ECTL_NOT_FINITE, "what is to be compressed has overflowed");
     return ECTL_FAIL(error, ECTL_OVERFLOW, "%s would enlarge an entry past 2^121",
                      client->codec.tuning.spec.text);
 }
@@ -54,7 +53,7 @@ static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradien
                                   size_t array_count, uint8_t *bytes, size_t *size,
                                   ectl_error *error) {
     if (ectl_must_screen(client) && !ectl_is_fit(&client->setup, gradient, array_count))
-        return explain_refusal(client, gradient, array_count, ECTL_GRADIENT_TOO_LARGE, error);
+        return explain_refusal(client, ECTL_GRADIENT_TOO_LARGE, error);
     const ectl_codec *codec = &client->codec;
     const bool dense_start = ectl_is_dense_start(client);
     const ectl_family *family = dense_start ? &ectl_none : codec->tuning.spec.family;
@@ -66,7 +65,7 @@ static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradien
                                                     bytes + end + ECTL_LABEL_SIZE);
         if (ectl_refuses(step.alarms, step.screened)) {
             ectl_client_forget_sent(client);
-            return explain_refusal(client, gradient, array_count, step.alarms, error);
+            return explain_refusal(client, step.alarms, error);
         }
         pass_part(client, &step, part);
         end += label_part(client, part, (ectl_outcome){payload, step.alarms}, bytes + end);
@@ -110,7 +109,7 @@ static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient
         *client = before;
         if (!screened)
             ectl_client_forget_sent(client);
-        return explain_refusal(client, gradient, array_count, outcomes[0].alarms, error);
+        return explain_refusal(client, outcomes[0].alarms, error);
     }
 
     uint8_t *draft = dense_start ? bytes : client->codec.outbox;
@@ -131,9 +130,9 @@ static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient
     return ectl_device_status(&client->setup, error);
 }
 
-ectl_status ectl_client_encode(ectl_client *client, const ectl_input *gradient, size_t array_count,
-                               void *message, size_t capacity, size_t *size, ectl_error *error) {
-    ECTL_TRY(ectl_layout_check_inputs(&client->setup.layout, gradient, array_count, error));
+ectl_status ectl_client_encode_slice(ectl_client *client, const ectl_input *gradient,
+                                     size_t array_count, void *message, size_t capacity,
+                                     size_t *size, ectl_error *error) {
     ECTL_TRY(ectl_envelope_check_room(&ectl_message_envelope, message, capacity,
                                       ectl_client_message_bound(client), error));
     if (client->near_overflow)
@@ -145,6 +144,19 @@ ectl_status ectl_client_encode(ectl_client *client, const ectl_input *gradient, 
     client->round++;
     client->can_roll_back = client->allows_rollback;
     return ECTL_OK;
+}
+
+ectl_status ectl_client_encode(ectl_client *client, const ectl_input *gradient, size_t array_count,
+                               void *message, size_t capacity, size_t *size, ectl_error *error) {
+    ECTL_TRY(ectl_layout_check_inputs(&client->setup.layout, gradient, array_count, error));
+    const ectl_input *pieces = gradient;
+    size_t piece_count = array_count;
+    ECTL_TRY(ectl_slice_inputs(&client->setup.slicing, &pieces, &piece_count, error));
+    const ectl_status status =
+        ectl_client_encode_slice(client, pieces, piece_count, message, capacity, size, error);
+    return status == ECTL_NOT_FINITE
+               ? ectl_explain_unfit(&client->setup, gradient, array_count, error)
+               : status;
 }
 
 void ectl_client_confirm(ectl_client *client) {

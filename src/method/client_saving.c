@@ -53,7 +53,8 @@ ectl_status ectl_client_export(const ectl_client *client, void *state, size_t ca
     uint8_t *carried = (uint8_t *)state + sizeof fields;
     if (client->setup.preset->filters > 0)
         ectl_copy(&client->setup, carried, client->carried, carried_size(client) / sizeof(float));
-    ectl_client_write_state(client, carried, carried + carried_size(client));
+    ectl_client_write_state(client, (ectl_range){0, client->setup.dim}, carried,
+                            carried + carried_size(client));
     ectl_envelope_seal(&envelope, client->setup.machine, state, size, NULL);
     return ectl_device_status(&client->setup, error);
 }

@@ -4,14 +4,15 @@
 
 typedef struct {
     const ectl_client *client;
+    ectl_range range;
     char *e;
     char *h;
 } writing;
 
-static char *copy_range(char *target, const float *stored, ectl_range range) {
+static char *copy_range(const writing *job, char *target, const float *stored, ectl_range range) {
     if (!target || !stored)
         return NULL;
-    target += range.begin * sizeof(float);
+    target += (range.begin - job->range.begin) * sizeof(float);
     if (target != (const char *)(stored + range.begin))
         memcpy(target, stored + range.begin, (range.end - range.begin) * sizeof(float));
     return target;
@@ -21,46 +22,57 @@ static void write_share(void *context, ectl_part part) {
     enum { IN_CACHE = 1 << 14 };
     const writing *job = context;
     const ectl_client *client = job->client;
-    ectl_range share = ectl_share(part, client->setup.dim, IN_CACHE);
+    const uint64_t first = job->range.begin;
+    const ectl_range share = ectl_share(part, job->range.end - first, IN_CACHE);
     ectl_reader sent;
     ectl_reader_open(&sent, client->setup.machine.kernels, &client->sent.payload);
     for (uint64_t at = share.begin; at < share.end; at += IN_CACHE) {
-        ectl_range range = {at, ectl_min(at + IN_CACHE, share.end)};
-        char *e = copy_range(job->e, ectl_client_e(client), range);
-        char *h = copy_range(job->h, client->h, range);
+        ectl_range range = {first + at, first + ectl_min(at + IN_CACHE, share.end)};
+        char *e = copy_range(job, job->e, ectl_client_e(client), range);
+        char *h = copy_range(job, job->h, client->h, range);
         ectl_reader_take_in(&sent, range, client->sent.e ? e : NULL, client->sent.h ? h : NULL,
                             client->sent.beta);
     }
 }
 
-void ectl_client_write_state(const ectl_client *client, void *e, void *h) {
+void ectl_client_write_state(const ectl_client *client, ectl_range range, void *e, void *h) {
     const ectl_setup *setup = &client->setup;
     const ectl_pending *sent = &client->sent;
     if (!setup->machine.gpu) {
-        ectl_team_run(setup->machine.team, write_share, &(writing){client, e, h});
+        ectl_team_run(setup->machine.team, write_share, &(writing){client, range, e, h});
         return;
     }
-    ectl_copy(setup, e, ectl_client_e(client), e && setup->keeps_e ? setup->dim : 0);
-    ectl_copy(setup, h, client->h, h && client->h ? setup->dim : 0);
+    if (e && setup->keeps_e)
+        ectl_copy(setup, e, client->carried + range.begin, range.end - range.begin);
+    if (h && client->h)
+        ectl_copy(setup, h, client->h + range.begin, range.end - range.begin);
     if (sent->payload.count > 0)
         ectl_cuda()->take_in(
             client->codec.encoder,
-            &(ectl_pending){sent->payload, sent->e ? e : NULL, sent->h ? h : NULL, sent->beta});
+            &(ectl_pending){sent->payload, sent->e ? e : NULL, sent->h ? h : NULL, sent->beta},
+            range);
 }
 
 void ectl_client_settle(ectl_client *client) {
     if (client->sent.payload.count > 0)
-        ectl_client_write_state(client, ectl_client_e(client), client->h);
+        ectl_client_write_state(client, (ectl_range){0, client->setup.dim}, ectl_client_e(client),
+                                client->h);
     ectl_client_forget_sent(client);
 }
 
 ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl_error *error) {
     const ectl_setup *setup = &client->setup;
-    if (e && !setup->keeps_e)
-        ectl_clear(setup, e, setup->dim);
-    if (h && !client->h)
-        ectl_clear(setup, h, setup->dim);
-    ectl_client_write_state(client, e, h);
+    ectl_range own = {0, 0};
+    for (size_t i = 0; i < ectl_stripe_count(&setup->slicing); i++) {
+        const ectl_range stripe = ectl_stripe(&setup->slicing, i);
+        own = (ectl_range){own.end, own.end + stripe.end - stripe.begin};
+        if (e && !setup->keeps_e)
+            ectl_clear(setup, e + stripe.begin, own.end - own.begin);
+        if (h && !client->h)
+            ectl_clear(setup, h + stripe.begin, own.end - own.begin);
+        ectl_client_write_state(client, own, e ? e + stripe.begin : NULL,
+                                h ? h + stripe.begin : NULL);
+    }
     return ectl_device_status(setup, error);
 }
 

@@ -63,7 +63,7 @@ ectl_status ectl_message_add(const void *message, size_t size, double factor,
 ectl_status ectl_server_add_message(ectl_server *server, const void *message, size_t size,
                                     double factor, const ectl_output *arrays, size_t array_count,
                                     ectl_error *error) {
-    ECTL_TRY(ectl_layout_check_outputs(&server->setup.layout, arrays, array_count, error));
+    ECTL_TRY(ectl_server_own_pieces(server, &arrays, &array_count, error));
     return add_message(server->setup.machine, (ectl_bytes){message, size}, factor, arrays,
                        array_count, error);
 }

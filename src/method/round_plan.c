@@ -40,13 +40,14 @@ void ectl_swap_carried(ectl_client *client) {
     client->carried_before = carried;
 }
 
-/* Each part of each round of each client has random numbers of its own. */
+/* Each part of each round of each client and slice has random numbers of its own. */
 static uint64_t seed_of_part(const ectl_client *client, size_t part) {
     if (!client->codec.tuning.spec.family->random)
         return 0;
     uint32_t numbers[ECTL_DRAWN];
-    client->setup.machine.kernels->draw((ectl_stream){client->seed, client->round},
-                                        (uint64_t)client->id << 8 | part, 1, numbers);
+    client->setup.machine.kernels->draw(
+        (ectl_stream){client->seed, client->round},
+        (uint64_t)client->setup.slicing.slice << 32 | (uint64_t)client->id << 8 | part, 1, numbers);
     return ectl_wide_number(numbers, 0);
 }
 

@@ -22,12 +22,17 @@ static ectl_status initialise(ectl_server *server, const ectl_settings *settings
     const bool copies = setup->keeps_h && settings->keep_client_estimators;
     if (!server->accounts || !server->messages || !server->parts || !server->readers ||
         !server->addends || !ectl_allocate_vectors(setup, setup->keeps_h, &server->h) ||
+        !ectl_allocate_vectors(setup, settings->downlink && !settings->receiver,
+                               &server->direction) ||
         !ectl_allocate_vectors(setup, copies ? clients : 0, &server->client_h) ||
         !ectl_allocate_vectors(setup, setup->keeps_h && !copies, &server->rebuilt))
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the server's state");
     for (size_t i = 0; i < clients; i++)
         server->accounts[i].weight = 1 / (double)clients;
-    return ECTL_OK;
+    if (!settings->downlink || settings->receiver)
+        return ECTL_OK;
+    const ectl_settings downlink = ectl_downlink_settings(settings);
+    return ectl_client_create(&downlink, 0, &server->downlink, error);
 }
 
 ectl_status ectl_server_create(const ectl_settings *settings, uint32_t clients,
@@ -50,6 +55,8 @@ ectl_status ectl_server_create(const ectl_settings *settings, uint32_t clients,
 void ectl_server_destroy(ectl_server *server) {
     if (!server)
         return;
+    ectl_client_destroy(server->downlink);
+    ectl_release_vectors(&server->setup, server->direction);
     ectl_release(server->accounts);
     ectl_release(server->messages);
     ectl_release(server->parts);
@@ -64,6 +71,8 @@ void ectl_server_destroy(ectl_server *server) {
 
 void ectl_server_use_stream(ectl_server *server, void *stream) {
     ectl_setup_use_stream(&server->setup, stream);
+    if (server->downlink)
+        ectl_client_use_stream(server->downlink, stream);
 }
 
 /* The mean alone cannot be taken apart again. */
@@ -115,14 +124,16 @@ ectl_status ectl_server_reset_client(ectl_server *server, uint32_t id, ectl_erro
     return recompute_mean(server, error);
 }
 
-ectl_status ectl_server_rescale(ectl_server *server, double estimator_factor, ectl_error *error) {
+ectl_status ectl_server_rescale(ectl_server *server, double error_factor, double estimator_factor,
+                                ectl_error *error) {
+    ECTL_TRY(ectl_check_factor(error_factor, error));
     ECTL_TRY(ectl_check_factor(estimator_factor, error));
-    if (!server->h)
-        return ECTL_OK;
     const ectl_setup *setup = &server->setup;
     for (uint32_t i = 0; i < server->clients; i++)
         if (server->accounts[i].bound * estimator_factor >= ECTL_BOUND_LIMIT)
             return ECTL_FAIL(error, ECTL_OVERFLOW, "rescaling would overflow the server's state");
+    if (server->downlink)
+        ECTL_TRY(ectl_client_rescale(server->downlink, error_factor, 1, error));
     for (uint32_t i = 0; i < server->clients; i++)
         server->accounts[i].bound *= estimator_factor;
     ectl_scale(setup, server->h, estimator_factor, setup->dim);
@@ -133,9 +144,14 @@ ectl_status ectl_server_rescale(ectl_server *server, double estimator_factor, ec
 }
 
 ectl_status ectl_server_read(const ectl_server *server, float *h, ectl_error *error) {
-    if (server->h)
-        ectl_copy(&server->setup, h, server->h, server->setup.dim);
-    else
-        ectl_clear(&server->setup, h, server->setup.dim);
-    return ectl_device_status(&server->setup, error);
+    const ectl_setup *setup = &server->setup;
+    for (size_t i = 0, at = 0, count; i < ectl_stripe_count(&setup->slicing); i++, at += count) {
+        const ectl_range stripe = ectl_stripe(&setup->slicing, i);
+        count = stripe.end - stripe.begin;
+        if (server->h)
+            ectl_copy(setup, h + stripe.begin, server->h + at, count);
+        else
+            ectl_clear(setup, h + stripe.begin, count);
+    }
+    return ectl_device_status(setup, error);
 }

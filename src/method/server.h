@@ -23,6 +23,8 @@ struct ectl_server {
     float *client_h; /* one vector after another, if they are kept */
     float *rebuilt;  /* if they are not */
     uint64_t slices_done;
+    ectl_client *downlink; /* NULL unless it is a relay */
+    float *direction;      /* for that */
 
     /* Working memory of a round. */
     ectl_message *messages; /* those present, by client */
@@ -35,6 +37,10 @@ struct ectl_server {
 static inline float *ectl_client_h(const ectl_server *server, uint32_t client) {
     return server->client_h + (size_t)client * server->setup.dim;
 }
+
+/* Checks a list of arrays, and replaces it by its pieces within the server's slice. */
+ectl_status ectl_server_own_pieces(ectl_server *server, const ectl_output **arrays, size_t *count,
+                                   ectl_error *error);
 
 /* Checks a round's messages, and lists them in `messages`. No state changes. */
 ectl_status ectl_server_admit(ectl_server *server, const ectl_bytes *messages, size_t count,

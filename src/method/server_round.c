@@ -1,5 +1,6 @@
 /* One round of the server. */
 #include "base/status.h"
+#include "method/client.h"
 #include "method/resync.h"
 #include "method/server.h"
 
@@ -49,7 +50,6 @@ static ectl_status run_round(ectl_server *server, const ectl_bytes *messages, si
                              const float *factor, const ectl_output *direction, size_t array_count,
                              ectl_error *error) {
     const ectl_setup *setup = &server->setup;
-    ECTL_TRY(ectl_layout_check_outputs(&setup->layout, direction, array_count, error));
     ECTL_TRY(ectl_server_admit(server, messages, message_count, error));
     const ectl_machine *machine = &setup->machine;
     ECTL_TRY(machine->backend->prepare(machine, server->messages, server->message_count, direction,
@@ -83,9 +83,16 @@ static ectl_status run_round(ectl_server *server, const ectl_bytes *messages, si
     return ectl_device_status(setup, error);
 }
 
+ectl_status ectl_server_own_pieces(ectl_server *server, const ectl_output **arrays, size_t *count,
+                                   ectl_error *error) {
+    ECTL_TRY(ectl_layout_check_outputs(&server->setup.layout, *arrays, *count, error));
+    return ectl_slice_outputs(&server->setup.slicing, arrays, count, error);
+}
+
 ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *messages,
                                   size_t message_count, const ectl_output *direction,
                                   size_t array_count, ectl_error *error) {
+    ECTL_TRY(ectl_server_own_pieces(server, &direction, &array_count, error));
     return run_round(server, messages, message_count, NULL, direction, array_count, error);
 }
 
@@ -93,6 +100,25 @@ ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, s
                               double factor, const ectl_output *arrays, size_t array_count,
                               ectl_error *error) {
     ECTL_TRY(ectl_check_multiple(factor, error));
+    ECTL_TRY(ectl_server_own_pieces(server, &arrays, &array_count, error));
     return run_round(server, messages, message_count, &(float){(float)factor}, arrays, array_count,
                      error);
+}
+
+size_t ectl_server_relay_bound(const ectl_server *server) {
+    return server->downlink ? ectl_client_message_bound(server->downlink) : 0;
+}
+
+ectl_status ectl_server_relay(ectl_server *server, const ectl_bytes *messages, size_t message_count,
+                              void *message, size_t capacity, size_t *size, ectl_error *error) {
+    if (!server->downlink)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "this server was created without a downlink");
+    ECTL_TRY(ectl_envelope_check_room(&ectl_message_envelope, message, capacity,
+                                      ectl_server_relay_bound(server), error));
+    const uint64_t dim = server->setup.dim;
+    ECTL_TRY(run_round(server, messages, message_count, NULL,
+                       &(ectl_output){server->direction, dim, ECTL_FP32}, 1, error));
+    return ectl_client_encode_slice(server->downlink,
+                                    &(ectl_input){.data = server->direction, .length = dim}, 1,
+                                    message, capacity, size, error);
 }

@@ -41,8 +41,13 @@ static contents contents_of(const ectl_server *server, bool has_rebuilt) {
     return all;
 }
 
+/* A relay's state is followed by that of its downlink's client. */
+static size_t downlink_size(const ectl_server *server) {
+    return server->downlink ? ectl_client_state_size(server->downlink) : 0;
+}
+
 size_t ectl_server_state_size(const ectl_server *server) {
-    return contents_of(server, ectl_resync_is_waiting(server)).total;
+    return contents_of(server, ectl_resync_is_waiting(server)).total + downlink_size(server);
 }
 
 ectl_status ectl_server_export(const ectl_server *server, void *state, size_t capacity,
@@ -56,7 +61,11 @@ ectl_status ectl_server_export(const ectl_server *server, void *state, size_t ca
         .slices_done = server->slices_done,
     };
     contents all = contents_of(server, fields.has_rebuilt);
-    ECTL_TRY(ectl_envelope_check_room(&envelope, state, capacity, all.total, error));
+    ECTL_TRY(ectl_envelope_check_room(&envelope, state, capacity, ectl_server_state_size(server),
+                                      error));
+    if (server->downlink)
+        ECTL_TRY(ectl_client_export(server->downlink, (uint8_t *)state + all.total,
+                                    capacity - all.total, error));
     memcpy(state, &fields, sizeof fields);
     uint8_t *target = (uint8_t *)state + sizeof fields;
     for (size_t i = 0; i < SECTIONS; target += all.sections[i++].size)
@@ -100,11 +109,15 @@ ectl_status ectl_server_import(ectl_server *server, const void *state, size_t si
                          "the server state was saved under other settings: the method, the "
                          "compressor, the arrays, the clients or keep_client_estimators differ");
     contents all = contents_of(server, fields.has_rebuilt);
+    const size_t rest = server->downlink && size > all.total ? size - all.total : 0;
+    size -= rest;
     ECTL_TRY(ectl_envelope_verify(&envelope, server->setup.machine, state, size, all.total, error));
     const uint8_t *source = (const uint8_t *)state + sizeof fields;
     if (!is_plausible(server, &fields, source, size - sizeof fields - ECTL_CHECKSUM_SIZE))
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the server state holds NaN, infinity or a value out of range");
+    if (server->downlink)
+        ECTL_TRY(ectl_client_import(server->downlink, (const uint8_t *)state + size, rest, error));
     if (ectl_resync_is_waiting(server))
         ectl_clear(&server->setup, server->rebuilt, server->setup.dim);
     for (size_t i = 0; i < SECTIONS; source += all.sections[i++].size)

@@ -2,12 +2,14 @@
 
 #include <float.h>
 
+#include "base/memory.h"
 #include "base/status.h"
 #include "wire/message.h"
 
 enum {
     USUAL_WARMUP = 100,
     USUAL_REPEATS = 4,
+    USUAL_ARRAYS = 16,
     SHORTEST_PERIOD = 1000,
     LONGEST_PERIOD = 1 << 23,
     RESYNC_COST = 32, /* the slices add at most one part in this many to the traffic */
@@ -84,6 +86,8 @@ static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *sett
     hash = hash_number(hash, setup->starts_at_gradient);
     hash = hash_number(hash, setup->warmup);
     hash = hash_number(hash, setup->parts);
+    if (setup->slicing.slices > 1)
+        hash = hash_number(hash_number(hash, setup->slicing.slices), setup->slicing.slice);
     for (size_t i = 0; i < settings->array_count; i++) {
         const ectl_array *array = &settings->arrays[i];
         hash = hash_number(hash_text(hash, array->name), array->axes);
@@ -93,12 +97,35 @@ static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *sett
     return hash;
 }
 
-ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
-                               ectl_error *error) {
-    if (!settings)
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the settings are NULL");
+/* One sender has no others to differ from, so plain error feedback serves. */
+ectl_settings ectl_downlink_settings(const ectl_settings *uplink) {
+    const bool dense = strcmp(uplink->downlink, "none") == 0;
+    const bool repeats = !dense && uplink->method && strcmp(uplink->method, "neolithic") == 0;
+    return (ectl_settings){
+        .method = dense     ? "sgd"
+                  : repeats ? uplink->method
+                            : "ec",
+        .compressor = uplink->downlink,
+        .dim = uplink->dim,
+        .arrays = uplink->arrays,
+        .array_count = uplink->array_count,
+        .beta = ECTL_DEFAULT,
+        .repeats = repeats ? uplink->repeats : 0,
+        .slices = uplink->slices,
+        .slice = uplink->slice,
+        .eta = ECTL_DEFAULT,
+        .seed = ~uplink->seed,
+        .threads = uplink->threads,
+        .isa = uplink->isa,
+        .device = uplink->device,
+    };
+}
+
+static ectl_status resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error) {
     ECTL_TRY(ectl_preset_named(settings->method, &setup->preset, error));
     ECTL_TRY(ectl_layout_measure(settings, &setup->dim, error));
+    ECTL_TRY(ectl_slicing_resolve(&setup->slicing, settings, setup->dim, error));
+    setup->dim = ectl_slice_dim(&setup->slicing);
     ECTL_TRY(ectl_tuning_resolve(setup->preset, setup->dim, settings->compressor, settings->eta,
                                  settings->beta, &setup->tuning, error));
     ECTL_TRY(choose_rounds(setup, settings, error));
@@ -124,10 +151,24 @@ ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
     return ECTL_BAD_ARGUMENT;
 }
 
+ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
+                               ectl_error *error) {
+    if (!settings)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the settings are NULL");
+    if (!settings->receiver)
+        return resolve(setup, settings, error);
+    if (!settings->downlink)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "a receiver needs the downlink's compressor");
+    const ectl_settings downlink = ectl_downlink_settings(settings);
+    return resolve(setup, &downlink, error);
+}
+
 ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, uint32_t senders,
                               ectl_error *error) {
     ECTL_TRY(ectl_setup_resolve(setup, settings, error));
-    ECTL_TRY(ectl_layout_create(&setup->layout, settings, setup->dim, error));
+    ECTL_TRY(ectl_layout_create(&setup->layout, settings, setup->slicing.whole_dim, error));
+    ECTL_TRY(
+        ectl_slicing_reserve(&setup->slicing, ectl_max(setup->layout.count, USUAL_ARRAYS), error));
     ECTL_TRY(ectl_team_create(settings->threads, setup->dim, &setup->machine.team, error));
     if (setup->gpu_number < 0)
         return ECTL_OK;
@@ -141,6 +182,7 @@ void ectl_setup_release(ectl_setup *setup) {
         ectl_cuda()->close(setup->machine.gpu);
     ectl_team_destroy(setup->machine.team);
     ectl_layout_release(&setup->layout);
+    ectl_release(setup->slicing.pieces);
 }
 
 void ectl_setup_use_stream(ectl_setup *setup, void *stream) {
@@ -169,7 +211,7 @@ ectl_status ectl_describe(const ectl_settings *settings, ectl_description *descr
     ECTL_TRY(ectl_setup_resolve(&setup, settings, error));
     const ectl_spec *spec = &setup.tuning.spec;
     *description = (ectl_description){
-        .dim = setup.dim,
+        .dim = setup.slicing.whole_dim,
         .density = (double)largest_payload(&setup).count / (double)setup.dim,
         .message_bytes = largest_message(&setup),
         .scale = setup.tuning.scale,

@@ -4,12 +4,14 @@
 
 #include "device/cuda.h"
 #include "method/layout.h"
+#include "method/slicing.h"
 #include "method/tuning.h"
 
 typedef struct {
     const ectl_preset *preset;
     ectl_tuning tuning; /* at the start */
-    uint64_t dim;
+    uint64_t dim;       /* of the slice */
+    ectl_slicing slicing;
     bool keeps_e;
     bool keeps_h;
     bool error_outside;
@@ -22,6 +24,9 @@ typedef struct {
     ectl_layout layout;
     ectl_machine machine;
 } ectl_setup;
+
+/* Those of the client that compresses a relay's direction, and of its receiver. */
+ectl_settings ectl_downlink_settings(const ectl_settings *uplink);
 
 /* Everything that needs no allocation. */
 ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error);

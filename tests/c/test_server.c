@@ -287,7 +287,7 @@ static void rescaling_keeps_both_sides_together(void **state) {
     for (size_t round = 0; round < 30; round++) {
         play_round(g, CLIENTS - round % 2);
         if (round % 10 == 4) {
-            assert_ok(ectl_server_rescale(g->server, 0.3, &last_error));
+            assert_ok(ectl_server_rescale(g->server, 1, 0.3, &last_error));
             for (size_t i = 0; i < CLIENTS; i++)
                 assert_ok(ectl_client_rescale(g->clients[i], 0.3, 0.3, &last_error));
         }

@@ -14,27 +14,38 @@ COMMAND = COMMAND.resolve()
 FASHION_MNIST = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 
 
-def run(line):
-    command = [COMMAND, *shlex.split(line)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+# Shared memory and loopback alone. Open MPI leaks by design.
+MPIRUN = shlex.split(
+    "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -q "
+    "--mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 -n"
+)
 
 
-def report(line):
-    result = run(f"{line} --json")
+def words(line, ranks=0):
+    return [*([*MPIRUN, str(ranks)] if ranks else []), COMMAND, *shlex.split(line)]
+
+
+def run(line, ranks=0, **how):
+    return subprocess.run(words(line, ranks), capture_output=True, text=True, timeout=60, **how)
+
+
+def report(line, ranks=0):
+    result = run(f"{line} --json", ranks)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
 
-def train(line):
-    return report(f"train {line}")
+def train(line, ranks=0):
+    return report(f"train {line}", ranks)
 
 
-def refusal(line, code=2):
+def refusal(line, code=2, ranks=0, **how):
     """The one line that says why."""
-    result = run(line)
+    result = run(line, ranks, **how)
     assert (result.returncode, result.stdout) == (code, ""), result.stderr
     last = result.stderr.splitlines()[-1]
     assert last.startswith("econtrol: ")
+    assert result.stderr.count("econtrol: ") == 1
     return last
 
 

@@ -125,7 +125,9 @@ def test_the_automatic_step_recovers_from_a_bad_guess():
     summary = train("synthetic:least-squares --eta 0.23")
     assert summary["restarts"] > 0
     assert summary["suboptimality"] < 0.1
-    assert summary["bytes_down"] > summary["bytes_dense"]
+    lucky = train(f"synthetic:least-squares --eta 0.23 --step {summary['step']}")
+    assert summary["bytes_dense"] == lucky["bytes_dense"]
+    assert summary["bytes_up"] > lucky["bytes_up"]
 
 
 @pytest.mark.parametrize("rows", [300, 5000])

@@ -39,6 +39,9 @@ static void try(ectl_settings settings, size_t dim, size_t rounds, bool troubles
     settings.rollback = runs / 2 % 2;
     settings.keep_client_estimators = runs % 3 == 0;
     settings.resync_period = troubles ? 3 : 0;
+    settings.slices = dim > 1000 && runs % 5 == 0 ? 3 : 1;
+    settings.slice = (uint32_t)runs % settings.slices;
+    settings.downlink = runs % 7 < 2 ? "topk:20%,values=q2" : NULL;
     if (runs++ % shares == share)
         run_twins(settings, rounds, troubles, runs);
 }

@@ -150,7 +150,15 @@ def train(group, interface, steps, poisoned=None, **settings):
 
 def both_interfaces_train_as_through_the_host(group):
     sparse = {"method": "ec", "compressor": "topk:3%,values=sign"}
-    for interface, settings in itertools.product(["update", "gradient", "hook"], [{}, sparse]):
+    sharded = {
+        "method": "ec",
+        "compressor": "topk:9%",
+        "downlink": "topk:20%,values=q2",
+        "slices": 2,
+    }
+    for interface, settings in itertools.product(
+        ["update", "gradient", "hook"], [{}, sparse, sharded]
+    ):
         weights, losses, stats, device = train(group, interface, 40, **settings)
         assert device == "cuda"
         assert sum(losses[-5:]) / 5 < losses[0] / 5, (interface, settings, losses)

@@ -8,6 +8,7 @@ enum { CLIENTS = 2, ARRAYS = 6 };
 typedef struct {
     ectl_client *clients[CLIENTS];
     ectl_server *server;
+    size_t relayed;
     float *values;
     ectl_input gradient[ARRAYS];
     ectl_output direction[ARRAYS];
@@ -107,6 +108,7 @@ static void compare_server(twins *t, bool loads) {
 
 static void read_vectors(twins *t, size_t i) {
     const bool e = below(t, 2);
+    memcpy(t->sides[GPU].results, t->sides[CPU].results, t->dim * sizeof(float));
     ON_BOTH(t, ectl_client_read(s->clients[i], e ? s->values : (float *)s->results,
                                 e ? (float *)s->results : s->values, &s->error));
     compare_results(t, t->dim * sizeof(float));
@@ -149,7 +151,7 @@ static void trouble(twins *t) {
     if (happens(t, 8)) {
         const double factor = happens(t, 4) ? 1e30 : 1.5;
         ON_BOTH(t, ectl_client_rescale(s->clients[i], 0.7, factor, &s->error));
-        ON_BOTH(t, ectl_server_rescale(s->server, factor, &s->error));
+        ON_BOTH(t, ectl_server_rescale(s->server, 1, factor, &s->error));
     }
 }
 
@@ -181,7 +183,11 @@ static void sum(twins *t, const ectl_bytes *messages, size_t count) {
     if (count > 0 && happens(t, 3))
         ON_BOTH(t, ectl_server_add_message(s->server, messages[0].data, messages[0].size, -1,
                                            s->direction, ARRAYS, &s->error));
-    if (below(t, 2))
+    if (ectl_server_relay_bound(t->sides[CPU].server) > 0 && below(t, 2)) {
+        ON_BOTH(t, ectl_server_relay(s->server, messages, count, s->results, t->room, &s->relayed,
+                                     &s->error));
+        compare_results(t, worked ? t->sides[CPU].relayed : 0);
+    } else if (below(t, 2))
         ON_BOTH(t, ectl_server_apply(s->server, messages, count, -0.3, s->direction, ARRAYS,
                                      &s->error));
     else
@@ -214,7 +220,7 @@ static void close_side(side *s) {
 
 void run_twins(ectl_settings settings, size_t rounds, bool troubles, uint64_t seed) {
     twins t = {
-        .dim = settings.dim, .room = 17 * settings.dim + 1000, .troubles = troubles, .seed = seed};
+        .dim = settings.dim, .room = 21 * settings.dim + 1000, .troubles = troubles, .seed = seed};
     open_side(&t, &t.sides[CPU], settings);
     open_side(&t, &t.sides[GPU], settings);
     for (size_t round = 0; round < rounds; round++) {

@@ -181,7 +181,8 @@ def test_an_unused_parameter_loses_nothing():
             [(0 * p if p.grad is None else p.grad).detach().view(-1) for p in by_name]
         )
     true = torch.cat([each.grad.view(-1) for _, each in sorted(twin.named_parameters())])
-    unsent = torch.from_numpy(hook._exchange.client.error())
+    unsent = torch.empty_like(true)
+    hook._exchange.codecs.read_error(unsent)
     assert_close(delivered, torch.stack(gathered(true - unsent)).mean(0))
 
 

@@ -1,4 +1,4 @@
-"""One rank's client and server, and the round that the optimizer and the hook share."""
+"""The round that the optimizer and the hook share."""
 
 import contextlib
 import struct
@@ -12,15 +12,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from econtrol import Client, DeviceError, Error, Server
+from econtrol import DeviceError, Error
 from econtrol._arrays import Bytes, Frozen
 from econtrol._settings import Options, gpu_in
+from econtrol.torch._codecs import Codecs
 from econtrol.torch._peers import Part, Peers, first_difference
 from econtrol.torch._staging import Staging
 from econtrol.torch._survey import describe, embedding_tables, overflowed
 
 _FORMAT = 1
-_VOTE = struct.Struct("<??dQQI")  # overflow, doubt, level, round, calls, the hash of the names
+_VOTE = struct.Struct("<??dqQI")  # overflow, doubt, level, round, calls, the hash of the names
 _LEVEL_TOLERANCE = 0.05
 _LOCAL_OPTIONS = ("threads", "isa", "device")
 
@@ -49,7 +50,7 @@ class Exchange:
         self.sizes = [parameter.numel() for parameter in self.parameters]
         self._start_on_best_device()
         self._staging = Staging(self.parameters, self.device)
-        tables = embedding_tables(self._model) if self.client.description.keeps_estimator else ()
+        tables = embedding_tables(self._model) if self.codecs.description.keeps_estimator else ()
         self._tables = [
             i
             for i, each in enumerate(self.parameters)
@@ -72,15 +73,14 @@ class Exchange:
             warnings.warn(f"tensors are copied to the CPU, since {reason}", stacklevel=1)
 
     def start_afresh(self) -> None:
-        dim, rank = sum(self.sizes), self._peers.rank
         options: Options = {**self._options, "device": self.device}
-        self.client = Client(dim, *self._settings, rank=rank, **options)
-        self._server = Server(dim, self._peers.size, *self._settings, **options)
+        peers = self._peers
+        self.codecs = Codecs(sum(self.sizes), peers.rank, peers.size, self._settings, options)
         self._level = 0.0
 
     def terms(self) -> dict[str, object]:
         """What the ranks, and a saved state, must agree on."""
-        codec = self.client.description
+        codec = self.codecs.description
         settings = {"method": codec.method, "compressor": codec.compressor}
         options = {key: value for key, value in self._options.items() if key not in _LOCAL_OPTIONS}
         return (
@@ -107,7 +107,7 @@ class Exchange:
         def produce() -> list[Bytes]:
             peaks, active, level = look()
             names = zlib.crc32("\0".join(sorted(wanted)).encode())
-            vote = _VOTE.pack(overflowed(peaks), doubt, level, self.client.round, self.calls, names)
+            vote = _VOTE.pack(overflowed(peaks), doubt, level, self.codecs.round, self.calls, names)
             return [vote, np.packbits(active)]
 
         ballots = self._timed(lambda: self._peers.share("vote", produce))
@@ -118,7 +118,7 @@ class Exchange:
             raise Error("the ranks disagree on which parameters are trained")
         if len(set(calls)) > 1:
             raise Error(f"the ranks are at the steps {list(calls)}; load a checkpoint on all")
-        if len(set(rounds)) > 1:
+        if len(set(rounds)) > 1 or -1 in rounds:
             self.start_afresh()
         self.doubted = any(doubts)
         if any(overflows):
@@ -147,9 +147,8 @@ class Exchange:
     def _follow(self, level: float, error_too: bool) -> None:
         ratio = level / self._level if self._level > 0 else 1
         if level > 0 and abs(ratio - 1) > _LEVEL_TOLERANCE:
-            if error_too or self.client.description.keeps_estimator:
-                self.client.rescale(ratio if error_too else 1, ratio)
-                self._server.rescale(ratio)
+            if error_too or self.codecs.description.keeps_estimator:
+                self.codecs.rescale(ratio if error_too else 1, ratio)
             self._level = level
         self._level = self._level or level
 
@@ -159,15 +158,15 @@ class Exchange:
         """Replaces the tensors by the direction. Returns what each rank attached."""
 
         def run() -> list[list[Part]]:
-            arrays, rows, shared = self._share(prepare, attach)
-            self._server.aggregate([parts[0] for parts in shared], arrays)
-            if self.client.description.keeps_estimator:
+            arrays, rows, messages, attached = self._share(prepare, attach)
+            self.codecs.finish(messages, arrays)
+            if self.codecs.description.keeps_estimator:
                 for i in np.flatnonzero(~self._active):
                     arrays[i].zero_()
                 for table, active in rows.items():
                     arrays[table].view(len(active), -1)[torch.from_numpy(~active)] = 0
             self._staging.give_back()
-            return [parts[1:] for parts in shared]
+            return attached
 
         return self._timed(run)
 
@@ -180,20 +179,22 @@ class Exchange:
         """With `error_outside`: the tensors lose what is sent of them, and the model the mean."""
 
         def run() -> list[list[Part]]:
-            _, _, shared = self._share(prepare, attach)
+            _, _, messages, attached = self._share(prepare, attach)
             self._staging.give_back()
-            self._server.apply([parts[0] for parts in shared], self._staging.lend(model), -1)
+            self.codecs.finish(messages, self._staging.lend(model), -1)
             self._staging.give_back()
-            return [parts[1:] for parts in shared]
+            return attached
 
         return self._timed(run)
 
     def _share(
         self, prepare: Callable[[], Sequence[Tensor]], attach: Callable[[], Sequence[Bytes]]
-    ) -> tuple[list[Tensor], dict[int, Any], list[list[Part]]]:
+    ) -> tuple[list[Tensor], dict[int, Any], Sequence[Sequence[Bytes]], list[list[Part]]]:
+        """Returns the lent tensors, their rows in use, each slice's messages, and attachments."""
         arrays: list[Tensor] = []
         rows: dict[int, Any] = {}
-        message = b""
+        codecs = self.codecs
+        messages: list[bytes] = []
 
         def lend() -> list[Tensor]:
             arrays[:] = arrays or self._staging.lend(prepare())
@@ -206,19 +207,23 @@ class Exchange:
                 for i in self._tables
             ]
 
-        def encode() -> list[Bytes]:
-            nonlocal message
+        def encode() -> Sequence[Bytes]:
             inputs: list[object] = [*lend()]
             for table, active in rows.items():
                 inputs[table] = Frozen(self.sizes[table], arrays[table], active.tobytes())
             for i in np.flatnonzero(~self._active):
                 inputs[i] = Frozen(self.sizes[i])
-            message = self.client.encode(inputs)
-            return [message, *attach()]
+            messages[:] = codecs.encode(inputs)
+            return [*messages, *attach()]
+
+        def encode_for_owners() -> list[Sequence[Bytes]]:
+            attached = encode()[len(messages) :]
+            ranks = range(self._peers.size)
+            return [[*(messages[i] for i in codecs.served_by(rank)), *attached] for rank in ranks]
 
         def take_out() -> None:
             if self._options.get("error_outside"):
-                self._server.add_message(message, arrays, -1)
+                codecs.take_out(messages, arrays)
 
         # A row that no rank used sits the round out, or its stale h would keep pushing it.
         if self._tables:
@@ -227,7 +232,21 @@ class Exchange:
                 i: _union(each, len(self.parameters[i]))
                 for i, each in zip(self._tables, marks, strict=True)
             }
-        return arrays, rows, self._peers.share("message", encode, take_out)
+        if codecs.plan.owners:
+            received = self._peers.deal("message", encode_for_owners, take_out)
+        else:
+            received = self._peers.share("message", encode, take_out)
+        served = len(codecs.served_by(self._peers.rank))
+        return arrays, rows, self._relayed(received), [parts[served:] for parts in received]
+
+    def _relayed(self, received: list[list[Part]]) -> Sequence[Sequence[Bytes]]:
+        codecs = self.codecs
+        if not codecs.plan.downlink:
+            return [[parts[0] for parts in received]]
+        if not codecs.plan.owners:
+            return [[message] for message in codecs.relay(received)]
+        relayed = self._peers.share("relayed", lambda: codecs.relay(received))
+        return [[message] for parts in relayed for message in parts]
 
     def _timed(self, work: Callable[[], list[list[Part]]]) -> list[list[Part]]:
         start = time.perf_counter() - self._peers.seconds
@@ -245,19 +264,18 @@ class Exchange:
         self, into: Tensor, tensors: Sequence[Tensor]
     ) -> tuple[list[Tensor], list[Tensor]]:
         """Reads e into a flat tensor. Returns views of these, and its pieces to match."""
-        self.client.error(into)
+        self.codecs.read_error(into)
         views = [self._staging.in_order(i, tensor) for i, tensor in enumerate(tensors)]
         pieces = zip(views, into.split(self.sizes), strict=True)
         return views, [piece.view(view.shape).to(view.device) for view, piece in pieces]
 
     def stats(self) -> dict[str, float]:
-        sent = self._peers.bytes_sent
         counts = {
             key: value if "seconds" in key else int(value) for key, value in self._counts.items()
         }
         return counts | {
-            "bytes_sent": sent,
-            "bytes_received": sent * (self._peers.size - 1),
+            "bytes_sent": self._peers.bytes_sent,
+            "bytes_received": self._peers.bytes_received,
             "exchange_seconds": self._peers.seconds,
         }
 
@@ -268,8 +286,7 @@ class Exchange:
             "world_size": self._peers.size,
             "names": list(self.names),
             "terms": self.terms(),
-            "client": _as_tensor(self.client.state()),
-            "server": _as_tensor(self._server.state()),
+            **self.codecs.state_dict(),
             "level": self._level,
             "stats": self.stats(),
         }
@@ -280,15 +297,14 @@ class Exchange:
             raise Error("this is no state of econtrol.torch, or it is that of a later version")
         check_saved_terms(state["terms"], self.terms())
         own = (state["rank"], state["world_size"]) == (self._peers.rank, self._peers.size)
-        before = self.client, self._server, self._level
+        before = self.codecs, self._level
         self.start_afresh()
         try:
             if own:
-                self.client.load_state(state["client"].cpu().numpy())
-                self._server.load_state(state["server"].cpu().numpy())
+                self.codecs.load_state_dict(state)
                 self._level = state["level"]
         except Error:
-            self.client, self._server, self._level = before
+            self.codecs, self._level = before
             raise
         if not own:
             warnings.warn(
@@ -300,6 +316,7 @@ class Exchange:
             )
         self._counts = {key: state["stats"][key] for key in self._counts}
         self._peers.bytes_sent = state["stats"]["bytes_sent"]
+        self._peers.bytes_received = state["stats"]["bytes_received"]
         self._peers.seconds = state["stats"]["exchange_seconds"]
         return own
 
@@ -311,8 +328,3 @@ def check_saved_terms(saved: Mapping[str, object], current: Mapping[str, object]
 
 def _union(packed: Sequence[Part], count: int) -> Any:
     return np.unpackbits(np.bitwise_or.reduce(packed), count=count).view(bool)
-
-
-def _as_tensor(state: bytes) -> Tensor:
-    """So that torch.load takes it with weights_only."""
-    return torch.from_numpy(np.frombuffer(state, "u1").copy())

@@ -91,7 +91,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
             each for _, each in sorted((self._named() | self._buffers.current()).items())
         )
         self._buffers.remember()
-        self._peers.bytes_sent = 0
+        self._peers.bytes_sent = self._peers.bytes_received = 0
         self._guard = optimizer.register_step_pre_hook(
             functools.partial(_refuse_lone_step, weakref.ref(self))
         )

@@ -93,7 +93,7 @@ class Updates(Gradients):
     def cover(self, parameters: Mapping[str, Tensor]) -> None:
         super().cover(parameters)
         self._models.cover(parameters)
-        shows_error = self._looks_ahead and self.exchange.client.description.keeps_error
+        shows_error = self._looks_ahead and self.exchange.codecs.description.keeps_error
         self._error = (
             torch.empty(sum(self.exchange.sizes), dtype=torch.float32, device=self.exchange.device)
             if shows_error

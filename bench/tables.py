@@ -1,0 +1,5 @@
+"""Results as rows of Markdown."""
+
+
+def print_row(title: str, cells: list[str]) -> None:
+    print(f"| {title} | {' | '.join(cells)} |", flush=True)

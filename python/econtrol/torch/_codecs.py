@@ -1,0 +1,85 @@
+"""One rank's clients and servers: one of each for every slice of the model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from econtrol import Client, Server, _core, plan_exchange
+from econtrol._arrays import Bytes, as_input, as_output
+from econtrol._settings import Options
+
+
+class Codecs:
+    """Tensors go to the extension once, and not once for each slice."""
+
+    def __init__(
+        self, dim: int, rank: int, ranks: int, settings: tuple[str, str], options: Options
+    ) -> None:
+        self.plan = plan_exchange(dim, ranks, *settings, **options)
+        sliced: list[Options] = [
+            {**options, "downlink": self.plan.downlink, "slices": self.plan.slices, "slice": i}
+            for i in range(self.plan.slices)
+        ]
+        self._clients = [Client(dim, *settings, rank=rank, **each) for each in sliced]
+        self._servers = [Server(dim, ranks, *settings, **sliced[i]) for i in self.served_by(rank)]
+        receiving: list[Options] = [{**each, "receiver": True} for each in sliced]
+        self._receivers = [
+            Server(dim, 1, *settings, **each) for each in receiving if self.plan.downlink
+        ]
+        self.description = self._clients[0].description
+
+    def served_by(self, rank: int) -> list[int]:
+        owners = self.plan.owners or [rank] * self.plan.slices
+        return [i for i, owner in enumerate(owners) if owner == rank]
+
+    @property
+    def round(self) -> int:
+        """It is -1 if a failure has left the slices apart."""
+        first, *others = {client.round for client in self._clients}
+        return -1 if others else first
+
+    def encode(self, inputs: Sequence[object]) -> list[bytes]:
+        lent = [as_input(each, self._clients[0]._gpu) for each in inputs]
+        return [_core.client_encode(client._ready(), lent) for client in self._clients]
+
+    def take_out(self, messages: Sequence[Bytes], arrays: Sequence[Tensor]) -> None:
+        lent = [*map(as_output, arrays)]
+        for server, message in zip(self._receivers or self._servers, messages, strict=True):
+            _core.message_add(message, lent, -1, server._ready())
+
+    def relay(self, received: Sequence[Sequence[Bytes]]) -> list[bytes]:
+        """Each rank's parts begin with its messages for the slices that are served here."""
+        return [
+            server.relay([parts[i] for parts in received]) for i, server in enumerate(self._servers)
+        ]
+
+    def finish(
+        self, by_slice: Sequence[Sequence[Bytes]], arrays: Sequence[Tensor], *factor: float
+    ) -> None:
+        """Writes the direction, or adds that multiple of it. With a downlink, give its messages."""
+        lent = [*map(as_output, arrays)]
+        for server, messages in zip(self._receivers or self._servers, by_slice, strict=True):
+            _core.server_aggregate(server._ready(), messages, lent, *factor)
+
+    def read_error(self, into: Tensor) -> None:
+        for client in self._clients:
+            client.error(into)
+
+    def rescale(self, error: float, estimator: float) -> None:
+        for party in self._parties():
+            party.rescale(error, estimator)
+
+    def state_dict(self) -> dict[str, Any]:
+        """As tensors, so that torch.load takes it with weights_only."""
+        states = (np.frombuffer(party.state(), "u1").copy() for party in self._parties())
+        return {"codecs": [*map(torch.from_numpy, states)]}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for party, saved in zip(self._parties(), state["codecs"], strict=True):
+            party.load_state(saved.cpu().numpy())
+
+    def _parties(self) -> list[Client | Server]:
+        return [*self._clients, *self._servers, *self._receivers]

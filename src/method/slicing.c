@@ -1,0 +1,77 @@
+#include "method/slicing.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "kernels/kernels.h"
+
+ectl_status ectl_slicing_resolve(ectl_slicing *slicing, const ectl_settings *settings,
+                                 uint64_t whole_dim, ectl_error *error) {
+    const uint32_t slices = settings->slices ? settings->slices : 1;
+    *slicing = (ectl_slicing){.whole_dim = whole_dim, .slices = slices, .slice = settings->slice};
+    if (slices > 1 && slices > ectl_min(ECTL_MAX_SLICES, whole_dim / ECTL_STRIPES_IN_SLICE))
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
+                         "there can be at most %d slices, of at least %d entries each",
+                         ECTL_MAX_SLICES, ECTL_STRIPES_IN_SLICE);
+    if (settings->slice >= slices)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "there is no slice %u among %u", settings->slice,
+                         slices);
+    return ECTL_OK;
+}
+
+ectl_range ectl_stripe(const ectl_slicing *slicing, size_t number) {
+    const size_t stripes = ectl_stripe_count(slicing) * slicing->slices;
+    const size_t place = number * slicing->slices + slicing->slice;
+    return (ectl_range){slicing->whole_dim * place / stripes,
+                        slicing->whole_dim * (place + 1) / stripes};
+}
+
+uint64_t ectl_slice_dim(const ectl_slicing *slicing) {
+    uint64_t dim = 0;
+    for (size_t i = 0; i < ectl_stripe_count(slicing); i++)
+        dim += ectl_stripe(slicing, i).end - ectl_stripe(slicing, i).begin;
+    return dim;
+}
+
+ectl_status ectl_slicing_reserve(ectl_slicing *slicing, size_t arrays, ectl_error *error) {
+    static_assert(sizeof(ectl_input) >= sizeof(ectl_output), "the room serves both");
+    const size_t capacity = arrays + ECTL_STRIPES_IN_SLICE;
+    if (slicing->slices == 1 || capacity <= slicing->capacity)
+        return ECTL_OK;
+    void *pieces = ectl_allocate(capacity, sizeof(ectl_input));
+    if (!pieces)
+        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the list of arrays");
+    ectl_release(slicing->pieces);
+    slicing->pieces = pieces;
+    slicing->capacity = capacity;
+    return ECTL_OK;
+}
+
+/* The same for either kind of array. A frozen one may have no data. */
+#define DEFINE_SLICING(name, type)                                                                 \
+    ectl_status name(ectl_slicing *slicing, const type **arrays, size_t *count,                    \
+                     ectl_error *error) {                                                          \
+        if (slicing->slices == 1)                                                                  \
+            return ECTL_OK;                                                                        \
+        ECTL_TRY(ectl_slicing_reserve(slicing, *count, error));                                    \
+        const type *array = *arrays;                                                               \
+        uint64_t begin = 0;                                                                        \
+        *count = 0;                                                                                \
+        for (size_t i = 0; i < ECTL_STRIPES_IN_SLICE; i++) {                                       \
+            for (ectl_range left = ectl_stripe(slicing, i); left.begin < left.end;) {              \
+                while (left.begin >= begin + array->length)                                        \
+                    begin += array++->length;                                                      \
+                type piece = *array;                                                               \
+                piece.data = array->data ? (char *)array->data + (left.begin - begin) *            \
+                                                                     ectl_dtype_size(array->dtype) \
+                                         : NULL;                                                   \
+                piece.length = ectl_min(left.end, begin + array->length) - left.begin;             \
+                left.begin += piece.length;                                                        \
+                ((type *)slicing->pieces)[(*count)++] = piece;                                     \
+            }                                                                                      \
+        }                                                                                          \
+        *arrays = slicing->pieces;                                                                 \
+        return ECTL_OK;                                                                            \
+    }
+
+DEFINE_SLICING(ectl_slice_inputs, ectl_input)
+DEFINE_SLICING(ectl_slice_outputs, ectl_output)
