@@ -18,6 +18,12 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 TASK = "--model mlp:800,460 --batch 64 --split label:0.5 --threads 1 --log-every 20"
 CONTENDERS = ["--method ec --compressor topk:3%,values=sign", "--method auto"]
 
+# With Open MPI's own limits the link's directions take turns, and the peer takes 1.7 times as long.
+EAGER = " ".join(
+    f"--mca btl_tcp_{limit} 8388608"
+    for limit in ["eager_limit", "rndv_eager_limit", "max_send_size"]
+)
+
 # It stands in for ssh. The second namespace gets a host name of its own, as another machine has.
 AGENT = """#!/bin/sh
 shift
@@ -46,19 +52,19 @@ class Link:
         queues = [json.loads(each)[0] for each in shown]
         return sum(each["bytes"] for each in queues), sum(each["packets"] for each in queues)
 
-    def run(self, program: str, flags: str) -> str:
+    def run(self, program: str, flags: str, tuning: str = "") -> str:
         launch = (
             f"ip netns exec {self._namespaces[0]} mpirun --allow-run-as-root --bind-to none "
             f"--host 10.9.0.1,10.9.0.2 --mca plm_rsh_agent {self._agent} --mca pml ob1 "
             "--mca btl self,tcp --mca btl_tcp_if_include wire --mca oob_tcp_if_include wire"
         )
         return subprocess.check_output(
-            [*launch.split(), BUILD / program, "train", *flags.split()], text=True
+            [*launch.split(), *tuning.split(), BUILD / program, "train", *flags.split()], text=True
         )
 
 
 def dense_curve(link: Link, flags: str) -> list[Point]:
-    rows = map(str.split, link.run("allreduce", f"{flags} --method sgd").splitlines())
+    rows = map(str.split, link.run("allreduce", f"{flags} --method sgd", EAGER).splitlines())
     return [Point(int(number), float(seconds), float(score)) for number, seconds, score in rows]
 
 

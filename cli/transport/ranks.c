@@ -1,7 +1,6 @@
 #include "transport/ranks.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -103,14 +102,8 @@ static const ectl_bytes *trade(mailbox *box, const ectl_bytes *to_each, int tag)
 }
 
 const ectl_bytes *ranks_trade(mailbox *box, const ectl_bytes *to_each) {
-    for (size_t rank = 0; rank < place.count; rank++) {
-        const size_t size = rank == place.number ? 0 : to_each[rank].size;
-        failure why;
-        if (size > INT_MAX &&
-            !GIVE_UP(&why, "one rank can send another at most 2 GiB at a time; give more ranks"))
-            ranks_leave(&why);
-        box->bytes_sent += size;
-    }
+    for (size_t rank = 0; rank < place.count; rank++)
+        box->bytes_sent += rank == place.number ? 0 : to_each[rank].size;
     return trade(box, to_each, PARCEL);
 }
 

@@ -15,7 +15,8 @@ typedef void *room_giver(void *context, size_t rank, size_t size, int tag);
 
 typedef struct {
     rank_place (*start)(void);
-    /* Sends a parcel of less than 2 GiB to every other rank, and takes one from each. */
+    /* Sends a parcel to every other rank, and takes one from each. The tag is 0, or 1 for a short
+     * one. */
     void (*trade)(const ectl_bytes *outgoing, int tag, room_giver *give, void *context);
     void (*finish)(void);
 } mpi_link;
