@@ -7,14 +7,20 @@ left queued counts. A step ends with the message in host memory, where a transpo
 import argparse
 import itertools
 import math
+import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from typing import Any, cast
 
 import torch
-from torch import Tensor
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 import econtrol
+import econtrol.torch
 
 SMALL, LARGE = 11_200_000, 124_000_000
 ETA = 0.01
@@ -72,17 +78,21 @@ def topk_step(dim: int, gradient: Callable[[], Tensor], rule: Advance, to_host: 
 
 def client_step(dim: int, gradient: Callable[[], object], method: str, compressor: str) -> Step:
     client = econtrol.Client(dim, method, compressor, device="cuda")
-    return lambda: client.encode(gradient())
+    client.encode(gradient())
+    buffer = torch.empty(2 * client.message_bound, dtype=torch.uint8, pin_memory=True).numpy()
+    return lambda: client.encode_into(gradient(), buffer)
 
 
 def against_topk(dim: int, compiles: bool) -> None:
     gradient = gradients(dim)
     copies = torch.empty(2, dim, device="cuda")
+    client = econtrol.Client(dim, "econtrol", "topk:1%", device="cuda")
     rules: dict[str, Advance] = {"torch.topk": advance}
     if compiles:
-        rules["the same, compiled"] = torch.compile(advance, dynamic=False)
+        rules["torch.topk, compiled"] = torch.compile(advance, dynamic=False)
     times = milliseconds(
         {"econtrol": client_step(dim, gradient, "econtrol", "topk:1%")}
+        | {"the same as new bytes": lambda: client.encode(gradient())}
         | {name: topk_step(dim, gradient, rule, True) for name, rule in rules.items()}
         | {"the last, left on the GPU": topk_step(dim, gradient, [*rules.values()][-1], False)}
         | {"two copies of a vector": lambda: [each.copy_(gradient()) for each in copies]}
@@ -122,9 +132,47 @@ def other_settings(dim: int) -> None:
     ]:
         step = client_step(dim, gradient, "ec", compressor)
         client = milliseconds({"": step}, 4)[""]
-        size = len(econtrol.Client(dim, "ec", compressor, device="cuda").encode(gradient()))
+        size = cast(int, step())
         server = server_milliseconds(dim, gradient, "ec", compressor)
         print(f"{compressor:32}{size / 1e6:8.2f}{client:8.2f}{server:8.2f}")
+
+
+def training_step(interface: str, **settings: Any) -> Step:
+    """GPT-2's sizes. The batch is short, so that what the exchange adds stands out."""
+    layer = nn.TransformerEncoderLayer(768, 12, 3072, dropout=0, batch_first=True, device="cuda")
+    model: nn.Module = nn.Sequential(
+        nn.TransformerEncoder(layer, 12), nn.Linear(768, 50257, bias=False, device="cuda")
+    )
+    optimizer: torch.optim.Optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    if interface == "optimizer":
+        optimizer = econtrol.torch.DistributedOptimizer(optimizer, model, **settings)
+    elif interface != "alone":
+        model = DistributedDataParallel(model, gradient_as_bucket_view=True)
+        econtrol.torch.register(model, **settings)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        with torch.autocast("cuda", torch.bfloat16):
+            logits = model(torch.randn(512, 768, device="cuda"))
+            loss = nn.functional.cross_entropy(logits, torch.randint(50257, [512], device="cuda"))
+        loss.backward()
+        optimizer.step()
+
+    return step
+
+
+def training(folder: str) -> None:
+    os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    dist.init_process_group("nccl", f"file://{folder}/store", rank=0, world_size=1)
+    steps = {"alone": training_step("alone")}
+    for interface, device in itertools.product(["optimizer", "hook"], ["cuda", "cpu"]):
+        steps[f"{interface}, codec on {device}"] = training_step(
+            interface, method="ec", compressor="topk:1%", device=device
+        )
+    print("\nA training step of a transformer of 124 M parameters on one rank, ec with topk:1%")
+    for name, taken in milliseconds(steps, 3).items():
+        print(f"{name:32}{taken:8.1f} ms")
+    dist.destroy_process_group()
 
 
 def main() -> None:
@@ -135,6 +183,8 @@ def main() -> None:
     for dim in 1_000_000, SMALL, LARGE:
         against_topk(dim, not arguments.quick)
     other_settings(LARGE)
+    with tempfile.TemporaryDirectory() as folder:
+        training(folder)
 
 
 if __name__ == "__main__":

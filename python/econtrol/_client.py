@@ -2,7 +2,7 @@ from functools import partial
 from typing import Unpack
 
 from econtrol import _core
-from econtrol._arrays import Shapes, Vector, as_input, listed
+from econtrol._arrays import Bytes, Shapes, Vector, as_input, listed
 from econtrol._party import Party
 from econtrol._settings import Options, coefficient, whole
 
@@ -30,8 +30,19 @@ class Client(Party):
         """One round. With named arrays, one that is None sits it out."""
         if self.shapes is None and self._gpu is None and hasattr(gradient, "ndim"):
             return _core.client_encode(self._handle, (as_input(gradient),))
-        arrays = [as_input(array, self._gpu) for array in listed(gradient, self.shapes)]
-        return _core.client_encode(self._ready(), arrays)
+        return _core.client_encode(self._ready(), self._lent(gradient))
+
+    def encode_into(self, gradient: Vector, buffer: Bytes) -> int:
+        """The same in `message_bound` bytes, which for a GPU are best pinned. Returns the size."""
+        return _core.client_encode(self._ready(), self._lent(gradient), buffer)
+
+    @property
+    def message_bound(self) -> int:
+        """Room for the next message."""
+        return _core.client_message_bound(self._handle)
+
+    def _lent(self, gradient: Vector) -> list[object]:
+        return [as_input(array, self._gpu) for array in listed(gradient, self.shapes)]
 
     def rollback(self) -> None:
         """Calls the last round off. It needs the option `rollback`."""

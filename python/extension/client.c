@@ -4,31 +4,47 @@ FUNCTION(client_create) {
     return handle_create(arguments, true);
 }
 
-static PyObject *encode(handle *held, const loan *gradient) {
+static size_t bound_of(handle *held) {
     size_t bound;
     WITH_HANDLE(held, bound = ectl_client_message_bound(held->client));
-    PyObject *room = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)bound);
-    if (!room)
+    return bound;
+}
+
+/* Returns the message or, if it is written into a buffer, its size. */
+static PyObject *encode(handle *held, const loan *gradient, const Py_buffer *into) {
+    const size_t capacity = into->obj ? (size_t)into->len : bound_of(held);
+    PyObject *room = into->obj ? NULL : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)capacity);
+    if (!room && !into->obj)
         return NULL;
-    char *bytes = PyBytes_AsString(room);
+    void *bytes = room ? PyBytes_AsString(room) : into->buf;
     size_t size = 0;
     ectl_status status;
     ectl_error error;
     WITH_HANDLE(held, status = ectl_client_encode(held->client, gradient->inputs, gradient->count,
-                                                  bytes, bound, &size, &error));
-    return message_in(room, size, status, &error);
+                                                  bytes, capacity, &size, &error));
+    return room                        ? message_in(room, size, status, &error)
+           : succeeded(status, &error) ? PyLong_FromSize_t(size)
+                                       : NULL;
 }
 
 FUNCTION(client_encode) {
     handle *held;
     PyObject *arrays;
-    if (!PyArg_ParseTuple(arguments, "O&O", as_client, &held, &arrays))
+    Py_buffer into = {0};
+    if (!PyArg_ParseTuple(arguments, "O&O|w*", as_client, &held, &arrays, &into))
         return NULL;
     loan gradient;
-    PyObject *message =
-        borrow_inputs(arrays, held->on_gpu, &gradient) ? encode(held, &gradient) : NULL;
+    PyObject *result =
+        borrow_inputs(arrays, held->on_gpu, &gradient) ? encode(held, &gradient, &into) : NULL;
     loan_release(&gradient);
-    return message;
+    PyBuffer_Release(&into);
+    return result;
+}
+
+FUNCTION(client_message_bound) {
+    handle *held;
+    return PyArg_ParseTuple(arguments, "O&", as_client, &held) ? PyLong_FromSize_t(bound_of(held))
+                                                               : NULL;
 }
 
 FUNCTION(client_close_round) {
@@ -97,5 +113,6 @@ FUNCTION(client_read) {
 }
 
 PyMethodDef client_functions[] = {
-    ENTRY(client_create),  ENTRY(client_encode), ENTRY(client_close_round), ENTRY(client_retune),
-    ENTRY(client_rescale), ENTRY(client_round),  ENTRY(client_read),        {0}};
+    ENTRY(client_create),      ENTRY(client_encode), ENTRY(client_message_bound),
+    ENTRY(client_close_round), ENTRY(client_retune), ENTRY(client_rescale),
+    ENTRY(client_round),       ENTRY(client_read),   {0}};

@@ -2,8 +2,8 @@
 #include "cuda/encoder.cuh"
 #include "cuda/vectors.cuh"
 
-ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim, size_t parts,
-                             size_t message_bound, uint8_t **outbox) {
+ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim,
+                             size_t message_bound) {
     ectl_encoder *encoder = (ectl_encoder *)ectl_allocate(1, sizeof *encoder);
     if (!encoder)
         return nullptr;
@@ -12,13 +12,14 @@ ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim,
     encoder->largest = spec->family->largest_payload(spec, dim);
     encoder->hold(&encoder->book, 1);
     encoder->hold(&encoder->room, aligned(encoder->largest.size + MOST_SPREADING));
+    encoder->message_bound = message_bound;
+    encoder->hold(&encoder->message, aligned(message_bound));
     encoder->hold(&encoder->outbox, message_bound, place::pinned);
-    encoder->hold(&encoder->outcomes, parts, place::pinned);
+    encoder->hold(&encoder->arrival, 1, place::pinned);
     if (encoder->largest.encoding == ECTL_SPARSE)
         create_shortlist(encoder, spec);
     else if (encoder->largest.encoding == ECTL_TILED)
         create_tiling(encoder, spec);
-    *outbox = encoder->outbox;
     if (!encoder->is_short)
         return encoder;
     destroy_encoder(encoder);
@@ -48,7 +49,8 @@ static void take_in(const ectl_encoder *encoder, ectl_range range, float *e, flo
     if (encoder->largest.encoding == ECTL_DENSE)
         pour_floats(encoder->gpu, (const float *)encoder->room + range.begin, range, into);
     else
-        pour(encoder->gpu, &encoder->book->sent, encoder->largest, into);
+        pour(encoder->gpu, &encoder->book->sent, encoder->largest.encoding,
+             {0, encoder->largest.count}, into);
 }
 
 void take_in_sent(ectl_encoder *encoder, const ectl_pending *sent, ectl_range range) {
@@ -81,48 +83,6 @@ static __global__ void write_dense(sweep from, ectl_payload payload, float *targ
     }
 }
 
-/* The grid writes whole aligned words where it can, since each write to the host is a packet. */
-INLINE void move_bytes(uint8_t *target, const uint8_t *source, size_t size) {
-    struct alignas(ALIGNMENT) word {
-        uint8_t bytes[ALIGNMENT];
-    };
-    const size_t head = ectl_min(size, aligned((uintptr_t)target) - (uintptr_t)target);
-    const size_t words = (size - head) / sizeof(word);
-    for (size_t i = thread_number(); i < words; i += thread_count()) {
-        word held;
-        EACH (k, sizeof held)
-            held.bytes[k] = source[head + i * sizeof held + k];
-        ((word *)(target + head))[i] = held;
-    }
-    const size_t rest =
-        thread_number() < head ? thread_number() : thread_number() + words * sizeof(word);
-    if (rest < size)
-        target[rest] = source[rest];
-}
-
-/* Without an outbox, it only reports. */
-static __global__ void deliver(ledger *book, gate unless_refused, ectl_delivery delivery,
-                               uint8_t *outbox, ectl_outcome *outcome) {
-    const ectl_payload &wire = book->wire;
-    const size_t before = delivery.part > 0 ? book->parts_size[delivery.part % 2] : 0;
-    if (thread_number() == 0) {
-        *outcome = {wire, book->alarms};
-        book->alarms = 0;
-        book->parts_size[(delivery.part + 1) % 2] = before + ECTL_LABEL_SIZE + wire.size;
-    }
-    if (!outbox || unless_refused.is_closed())
-        return;
-    uint8_t *target = outbox + ECTL_HEADER_SIZE + before + ECTL_LABEL_SIZE;
-    const ectl_payload &sent = book->sent.payload;
-    EACH (i, SECTIONS) {
-        const ectl_range bytes = section_of(wire, i);
-        move_bytes(target + bytes.begin, sent.data + section_of(sent, i).begin,
-                   bytes.end - bytes.begin);
-    }
-    move_bytes(target + wire.size, (const uint8_t *)delivery.slice,
-               delivery.slice_length * sizeof(float));
-}
-
 void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery delivery) {
     ectl_gpu *gpu = encoder->gpu;
     const visit here(gpu);
@@ -146,11 +106,8 @@ void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery del
         launch(gpu, write_dense, spans, SPAN_THREADS, from, ectl_dense_payload(step->dim),
                delivery.dense_start ? step->h : (float *)encoder->room);
 
-    const size_t size =
-        delivery.dense_start ? 1 : encoder->largest.size + delivery.slice_length * sizeof(float);
-    launch(gpu, deliver, blocks_for(gpu, size, SPAN_THREADS * ALIGNMENT, 2), SPAN_THREADS,
-           encoder->book, from.unless_refused, delivery,
-           delivery.dense_start ? nullptr : encoder->outbox, encoder->outcomes + delivery.part);
+    add_part(encoder, from.unless_refused, delivery);
+    encoder->is_dense_start = delivery.dense_start;
     if (!delivery.dense_start)
         return;
     note(gpu, cudaMemcpyAsync(delivery.dense_start, step->h, step->dim * sizeof(float),
@@ -158,8 +115,22 @@ void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery del
     scale_vector(gpu, step->h, 1, step->dim); /* which flushes it, as taking it in would */
 }
 
-const ectl_outcome *finish_round(ectl_encoder *encoder) {
-    const visit here(encoder->gpu);
-    wait_for(encoder->gpu);
-    return encoder->outcomes;
+const ectl_arrival *finish_round(ectl_encoder *encoder, void *wished, const ectl_pending *sent) {
+    ectl_gpu *gpu = encoder->gpu;
+    const visit here(gpu);
+    if (encoder->is_dense_start) {
+        wait_for(gpu);
+        return encoder->arrival;
+    }
+    const gate unless_refused = {&encoder->book->refused, encoder->round};
+    uint8_t *target = wished && (uintptr_t)wished % ALIGNMENT == 0 && is_pinned(wished)
+                          ? (uint8_t *)wished
+                          : encoder->outbox;
+    hand_over(gpu, gpu->side);
+    send_home(encoder, unless_refused, target);
+    take_in(encoder, {0, encoder->largest.dim}, sent->e, sent->h, sent->beta, unless_refused);
+    note(gpu, cudaStreamSynchronize(gpu->side));
+    gpu->ring_used = 0;
+    encoder->arrival->bytes = target;
+    return encoder->arrival;
 }

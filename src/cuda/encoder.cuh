@@ -16,16 +16,19 @@ struct tiling {
     tiling_plan *plan;
 };
 
-enum { MOST_HELD = 12 };
+enum { MOST_HELD = 13 };
 
 struct ectl_encoder {
     ectl_gpu *gpu;
     ectl_payload largest;
     unsigned round;
     ledger *book;
-    uint8_t *room; /* of the last payload */
-    uint8_t *outbox;
-    ectl_outcome *outcomes;
+    uint8_t *room;    /* of the last payload */
+    uint8_t *message; /* as it is put together */
+    size_t message_bound;
+    uint8_t *outbox; /* pinned, as is the next */
+    ectl_arrival *arrival;
+    bool is_dense_start;
     shortlist list;
     tiling tiles;
 
@@ -45,14 +48,18 @@ struct ectl_encoder {
 };
 
 /* encoder.cu, with the operations of ectl_cuda_backend */
-ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim, size_t parts,
-                             size_t message_bound, uint8_t **outbox);
+ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim,
+                             size_t message_bound);
 void destroy_encoder(ectl_encoder *encoder);
 ectl_status begin_round(ectl_encoder *encoder, const ectl_input *gradient, size_t array_count,
                         ectl_error *error);
 void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery delivery);
-const ectl_outcome *finish_round(ectl_encoder *encoder);
+const ectl_arrival *finish_round(ectl_encoder *encoder, void *wished, const ectl_pending *sent);
 void take_in_sent(ectl_encoder *encoder, const ectl_pending *sent, ectl_range range);
+
+/* delivery.cu: adds the last payload to the message, and then sends that to pinned memory. */
+void add_part(const ectl_encoder *encoder, gate unless_refused, ectl_delivery delivery);
+void send_home(const ectl_encoder *encoder, gate unless_refused, uint8_t *target);
 
 /* topk.cu. Where it takes a sample, it can screen the gradient meanwhile. */
 void create_shortlist(ectl_encoder *encoder, const ectl_spec *spec);

@@ -51,6 +51,12 @@ bool reserve(ectl_gpu *gpu, place where, buffer *room, size_t size) {
     return true;
 }
 
+bool is_pinned(const void *address) {
+    cudaPointerAttributes found;
+    return cudaPointerGetAttributes(&found, address) == cudaSuccess &&
+           found.type == cudaMemoryTypeHost && found.devicePointer == address;
+}
+
 bool is_on_gpu(const ectl_gpu *gpu, const void *address) {
     cudaPointerAttributes found;
     return cudaPointerGetAttributes(&found, address) == cudaSuccess &&
@@ -67,7 +73,8 @@ uint8_t *stage(ectl_gpu *gpu, size_t size) {
 }
 
 void send(ectl_gpu *gpu, void *target, const uint8_t *staged, size_t size) {
-    note(gpu, cudaMemcpyAsync(target, staged, size, cudaMemcpyHostToDevice, gpu->stream));
+    if (size > 0)
+        note(gpu, cudaMemcpyAsync(target, staged, size, cudaMemcpyHostToDevice, gpu->stream));
 }
 
 void upload(ectl_gpu *gpu, void *target, const void *source, size_t size) {
@@ -173,6 +180,7 @@ ectl_status open_gpu(ectl_machine *machine, int device, size_t arrays, uint64_t 
     gpu->window_length =
         ectl_ceil_div(ectl_min(ectl_max(in_cache, dim / MOST_WINDOWS), dim), ECTL_TILE) * ECTL_TILE;
     note(gpu, cudaEventCreateWithFlags(&gpu->handover, cudaEventDisableTiming));
+    note(gpu, cudaStreamCreateWithFlags(&gpu->side, cudaStreamNonBlocking));
     gpu->peak = (ectl_key *)allocate(gpu, place::gpu, sizeof *gpu->peak);
     if (!gpu->peak || !reserve_table(gpu, ectl_max(arrays, USUAL_ARRAYS)) ||
         !reserve(gpu, place::pinned, &gpu->ring, LARGEST_UPLOAD))
@@ -191,14 +199,20 @@ void close_gpu(ectl_gpu *gpu) {
     release(place::pinned, gpu->listed.data);
     if (gpu->handover)
         cudaEventDestroy(gpu->handover);
+    if (gpu->side)
+        cudaStreamDestroy(gpu->side);
     ectl_release(gpu);
+}
+
+void hand_over(ectl_gpu *gpu, cudaStream_t next) {
+    note(gpu, cudaEventRecord(gpu->handover, gpu->stream));
+    note(gpu, cudaStreamWaitEvent(next, gpu->handover, 0));
 }
 
 void use_stream(ectl_gpu *gpu, void *stream) {
     if (stream == gpu->stream)
         return;
     const visit here(gpu);
-    note(gpu, cudaEventRecord(gpu->handover, gpu->stream));
+    hand_over(gpu, (cudaStream_t)stream);
     gpu->stream = (cudaStream_t)stream;
-    note(gpu, cudaStreamWaitEvent(gpu->stream, gpu->handover, 0));
 }

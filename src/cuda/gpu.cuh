@@ -17,6 +17,7 @@ struct ectl_gpu {
     int device;
     unsigned multiprocessors;
     cudaStream_t stream;
+    cudaStream_t side;    /* carries a message home while the caller's goes on */
     cudaEvent_t handover; /* from one stream to the next */
     cudaError_t failure;
     const ectl_kernels *kernels;
@@ -54,15 +55,22 @@ static inline void note(ectl_gpu *gpu, cudaError_t result) {
 ectl_status status_of(const ectl_gpu *gpu, ectl_error *error);
 
 template <class... Parameters, class... Arguments>
-void launch(ectl_gpu *gpu, void (*kernel)(Parameters...), size_t blocks, unsigned threads,
-            Arguments... arguments) {
+void launch_on(ectl_gpu *gpu, cudaStream_t stream, void (*kernel)(Parameters...), size_t blocks,
+               unsigned threads, Arguments... arguments) {
     cudaLaunchConfig_t shape = {};
     shape.gridDim = (unsigned)blocks;
     shape.blockDim = threads;
-    shape.stream = gpu->stream;
+    shape.stream = stream;
     if (blocks > 0 && !gpu->failure)
         note(gpu, cudaLaunchKernelEx(&shape, kernel, arguments...));
 }
+
+template <class... Arguments> void launch(ectl_gpu *gpu, Arguments... arguments) {
+    launch_on(gpu, gpu->stream, arguments...);
+}
+
+/* What is queued on that stream from now on comes after what the handle's has so far. */
+void hand_over(ectl_gpu *gpu, cudaStream_t next);
 
 /* For a kernel whose blocks loop over their work. */
 static inline size_t blocks_for(const ectl_gpu *gpu, size_t count, size_t per_block,
@@ -77,6 +85,7 @@ void *allocate(ectl_gpu *gpu, place where, size_t size);
 void release(place where, void *block);
 bool reserve(ectl_gpu *gpu, place where, buffer *room, size_t size);
 
+bool is_pinned(const void *address);
 bool is_on_gpu(const ectl_gpu *gpu, const void *address);
 
 /* Room in the ring, to be filled and then sent. It waits for the GPU only when the ring is used up.

@@ -70,39 +70,44 @@ static __global__ void add_tiles(const resident *source, sink into) {
         add_run(into, values + at, begin + at, count - at);
 }
 
-/* A search, since a walk along the highs would be as long as the gaps between entries. */
-INLINE uint32_t high_bit_of(const resident &source, size_t entry) {
-    const ectl_payload &payload = source.payload;
-    uint32_t word = 0;
-    for (uint32_t count = (uint32_t)ectl_ceil_div(payload.size - payload.highs_at, 8); count > 1;
-         count -= count / 2)
-        word += source.ones_before[word + count / 2] <= entry ? count / 2 : 0;
-    uint64_t bits = ((const uint64_t *)(payload.data + payload.highs_at))[word];
-    for (size_t passed = source.ones_before[word]; passed < entry; passed++)
-        bits &= bits - 1;
-    return 64 * word + (uint32_t)__ffsll((long long)bits) - 1;
+/*
+ * A search, since a walk along the highs would be as long as the gaps between entries. The lane's
+ * entries go side by side, and those beyond the count repeat the last.
+ */
+INLINE void find_high_bits(const resident &source, size_t first, size_t count,
+                           uint32_t (&found)[AT_ONCE]) {
+    const uint32_t *words = source.first_words + first / ECTL_BATCH;
+    uint32_t entry[AT_ONCE];
+    EACH (k, AT_ONCE) {
+        entry[k] = (uint32_t)(first + ectl_min((size_t)k * LANES + own_lane(), count - 1));
+        found[k] = words[0];
+    }
+    for (uint32_t left = words[1] - words[0] + 1; left > 1; left -= left / 2)
+        EACH (k, AT_ONCE)
+            found[k] += source.ones_before[found[k] + left / 2] <= entry[k] ? left / 2 : 0;
+    uint64_t bits[AT_ONCE];
+    EACH (k, AT_ONCE) {
+        bits[k] = ((const uint64_t *)(source.payload.data + source.payload.highs_at))[found[k]];
+        entry[k] -= source.ones_before[found[k]];
+    }
+    EACH (k, AT_ONCE) {
+        for (; entry[k] > 0; entry[k]--)
+            bits[k] &= bits[k] - 1;
+        found[k] = 64 * found[k] + (uint32_t)__ffsll((long long)bits[k]) - 1;
+    }
 }
 
-INLINE bool may_reach(const resident &source, size_t first, size_t last, ectl_range range) {
-    const unsigned width = source.payload.low_bits;
-    const bool before_end = own_lane() == 0;
-    const size_t entry = before_end ? first : last;
-    const uint64_t bound = ectl_index_from(width, entry, high_bit_of(source, entry),
-                                           before_end ? 0 : (1 << width) - 1);
-    return __all_sync(own_half(), before_end ? bound < range.end : bound >= range.begin);
-}
-
-static __global__ void add_entries(const resident *source, sink into) {
+static __global__ void add_entries(const resident *source, ectl_range entries, sink into) {
     const ectl_payload &payload = source->payload;
-    const size_t first = thread_number() / LANES * ECTL_BATCH;
-    if (into.unless_refused.is_closed() || first >= payload.count)
+    const size_t first = entries.begin + thread_number() / LANES * ECTL_BATCH;
+    if (into.unless_refused.is_closed() || first >= ectl_min(payload.count, entries.end))
         return;
     const size_t count = ectl_min(ECTL_BATCH, payload.count - first);
     SCRATCH(float, values, ECTL_BATCH);
     SCRATCH(int32_t, lows, ECTL_BATCH);
+    uint32_t high_bits[AT_ONCE] = {};
     if (!source->indices) {
-        if (!may_reach(*source, first, first + count - 1, into.range))
-            return;
+        find_high_bits(*source, first, count, high_bits);
         unpack_planes(payload.data + ectl_lows_from(&payload, first), count, payload.low_bits,
                       lows);
     }
@@ -112,10 +117,10 @@ static __global__ void add_entries(const resident *source, sink into) {
     EACH (k, AT_ONCE) {
         const size_t i = (size_t)k * LANES + own_lane();
         m[k] = i < count ? values[i] : 0;
-        index[k] = i >= count        ? NOWHERE
-                   : source->indices ? source->indices[first + i]
-                                     : ectl_index_from(payload.low_bits, first + i,
-                                                       high_bit_of(*source, first + i), lows[i]);
+        index[k] = i >= count ? NOWHERE
+                   : source->indices
+                       ? source->indices[first + i]
+                       : ectl_index_from(payload.low_bits, first + i, high_bits[k], lows[i]);
     }
     add(into, false, index, m);
 }
@@ -125,11 +130,14 @@ void pour_floats(ectl_gpu *gpu, const float *values, ectl_range range, sink into
            THREADS, values, range, into);
 }
 
-void pour(ectl_gpu *gpu, const resident *source, const ectl_payload &largest, sink into) {
-    const bool sparse = largest.encoding == ECTL_SPARSE;
-    const size_t pieces =
-        sparse ? ectl_ceil_div(largest.count, ECTL_BATCH)
-               : ectl_ceil_div(into.range.end, ECTL_TILE) - into.range.begin / ECTL_TILE;
-    launch(gpu, sparse ? add_entries : add_tiles, ectl_ceil_div(pieces, VECTORS_PER_BLOCK),
-           ROUTINE_THREADS, source, into);
+void pour(ectl_gpu *gpu, const resident *source, ectl_encoding encoding, ectl_range entries,
+          sink into) {
+    const size_t tiles = ectl_ceil_div(into.range.end, ECTL_TILE) - into.range.begin / ECTL_TILE;
+    if (encoding == ECTL_SPARSE)
+        launch(gpu, add_entries,
+               ectl_ceil_div(entries.end - entries.begin, (size_t)VECTORS_PER_BLOCK * ECTL_BATCH),
+               ROUTINE_THREADS, source, entries, into);
+    else
+        launch(gpu, add_tiles, ectl_ceil_div(tiles, VECTORS_PER_BLOCK), ROUTINE_THREADS, source,
+               into);
 }

@@ -36,10 +36,10 @@ template <int BITS> struct digit {
         const int each = VALUES / (int)blockDim.x;
         const int top = VALUES - 1 - (int)threadIdx.x * each;
         __syncthreads();
-        u64 own = 0;
+        Count own = 0;
         for (int value = top; value > top - each; value--)
             own += counts[value];
-        u64 total;
+        Count total;
         u64 above = sum_of_earlier_threads(own, &total);
         const ectl_key known = so_far.known | (VALUES - 1) << shift;
         if (threadIdx.x == 0 && total < so_far.rank)

@@ -8,7 +8,8 @@
 struct resident {
     ectl_payload payload;
     const uint64_t *indices;     /* sparse: all of them, or else */
-    const uint32_t *ones_before; /* each 64 bits of the highs */
+    const uint32_t *ones_before; /* each 64 bits of the highs, and */
+    const uint32_t *first_words; /* those in which each batch starts, with the last one after */
     const u64 *widths_before;    /* each tile */
     ectl_rungs *rungs;           /* all known */
 };
@@ -65,14 +66,18 @@ struct sink {
     gate unless_refused;
 };
 
-/* `largest` has the encoding of the payload, unless that is empty, and at least its entries. */
-void pour(ectl_gpu *gpu, const resident *source, const ectl_payload &largest, sink into);
+/* `encoding` is the payload's, unless that is empty. If sparse, only those entries may reach the
+ * range. */
+void pour(ectl_gpu *gpu, const resident *source, ectl_encoding encoding, ectl_range entries,
+          sink into);
 
 /* `values` start at the range. */
 void pour_floats(ectl_gpu *gpu, const float *values, ectl_range range, sink into);
 
-/* Of the copy that send_payload() makes at `target`, which starts with its `resident`. */
+/* Of the payload's copy on the GPU, which starts with its `resident`. A dense one has none. */
 size_t resident_size(const ectl_payload &payload);
-void send_payload(ectl_gpu *gpu, const ectl_payload &payload, uint8_t *target);
+
+/* Their copies follow one another in `gpu->payloads`. */
+void send_payloads(ectl_gpu *gpu, const ectl_addend *addends, size_t count);
 
 #endif

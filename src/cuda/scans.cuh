@@ -50,23 +50,29 @@ template <class Number> INLINE Number sum_of_earlier_threads(Number x, Number *t
 /* One block replaces each number by the sum of those before it. Returns the sum of all. */
 INLINE u64 scan_in_place(u64 *numbers, size_t count) {
     enum { AT_ONCE = 8 };
-    u64 sum = 0;
-    for (size_t begin = 0; begin < count; begin += (size_t)blockDim.x * AT_ONCE) {
-        const size_t first = begin + (size_t)threadIdx.x * AT_ONCE;
-        u64 held[AT_ONCE];
-        u64 own = 0;
+    const size_t share = ectl_ceil_div(count, blockDim.x) * WARP;
+    const size_t begin = threadIdx.x / WARP * share;
+    const size_t end = ectl_min(begin + share, count);
+    const size_t lane = threadIdx.x % WARP;
+    u64 own = 0;
+    for (size_t at = begin + lane; at < end; at += (size_t)AT_ONCE * WARP)
         EACH (k, AT_ONCE)
-            own += held[k] = first + k < count ? numbers[first + k] : 0;
-        u64 total;
-        u64 before = sum + sum_of_earlier_threads(own, &total);
+            own += at + (size_t)k * WARP < end ? numbers[at + (size_t)k * WARP] : 0;
+    u64 total;
+    u64 before = sum_of_earlier_warps(warp_sum(own), &total);
+    for (size_t at = begin; at < end; at += (size_t)AT_ONCE * WARP) {
+        u64 held[AT_ONCE];
+        EACH (k, AT_ONCE)
+            held[k] =
+                at + (size_t)k * WARP + lane < end ? numbers[at + (size_t)k * WARP + lane] : 0;
         EACH (k, AT_ONCE) {
-            if (first + k < count)
-                numbers[first + k] = before;
-            before += held[k];
+            const u64 through = warp_scan(held[k]);
+            if (at + (size_t)k * WARP + lane < end)
+                numbers[at + (size_t)k * WARP + lane] = before + through - held[k];
+            before += __shfl_sync(WHOLE_WARP, through, WARP - 1);
         }
-        sum += total;
     }
-    return sum;
+    return total;
 }
 
 /* True in the last of that many blocks to get here, which then sees what all have written. */

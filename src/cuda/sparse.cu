@@ -3,7 +3,7 @@
 
 #include "kernels/values.h"
 
-enum { THREADS = 512, AT_ONCE = 4 };
+enum { THREADS = 1024, AT_ONCE = 2 };
 
 /* A warp calls `take` with the value and the index of 32 entries at a time, in order. */
 template <class Take>
@@ -106,7 +106,7 @@ static __global__ void pack(const ledger *book, gate unless_refused, shortlist l
 void pack_shortlist(const ectl_encoder *encoder, const sweep &from) {
     ectl_gpu *gpu = encoder->gpu;
     const shortlist &list = encoder->list;
-    const size_t blocks = blocks_for(gpu, list.span_count, THREADS / WARP, 4);
+    const size_t blocks = blocks_for(gpu, list.span_count, THREADS / WARP, 2);
     launch(gpu, tally_spans, blocks, THREADS, from, list, encoder->largest.format, encoder->room);
     launch(gpu, gather, blocks, THREADS, from, list, encoder->room);
     launch(gpu, pack, ectl_ceil_div(list.keep, (size_t)VECTORS_PER_BLOCK * ECTL_BATCH),

@@ -57,10 +57,28 @@ ectl_status prepare_sum(const ectl_machine *machine, const ectl_message *message
     return list_arrays(machine->gpu, arrays, array_count, error);
 }
 
+/* The batches that may reach the range. Ranges follow one another, and the cursor with them. */
+static ectl_range entries_in(const ectl_gpu *gpu, const ectl_payload &payload, ectl_range range,
+                             ectl_cursor *cursor) {
+    if (payload.encoding != ECTL_SPARSE || payload.count == 0)
+        return {0, 0};
+    gpu->kernels->skip_indices(&payload, cursor, range.begin);
+    const size_t first = cursor->entry;
+    if (range.end == payload.dim)
+        return {first, payload.count};
+    gpu->kernels->skip_indices(&payload, cursor, range.end);
+    /* Skipping goes by the high bits alone, so a whole bucket of low bits may lie below the end. */
+    ectl_cursor beyond = *cursor;
+    gpu->kernels->skip_indices(&payload, &beyond, range.end + ((size_t)1 << payload.low_bits));
+    return {first, ectl_min(beyond.entry + (size_t)2 * ECTL_BATCH, payload.count)};
+}
+
 /* A dense payload is as large as the vector, so it is never resident, and flows in by pieces. */
-static void pour_any(ectl_gpu *gpu, const ectl_payload &payload, const uint8_t *copy, sink into) {
+static void pour_any(ectl_gpu *gpu, const ectl_payload &payload, const uint8_t *copy,
+                     ectl_cursor *cursor, sink into) {
     if (payload.encoding != ECTL_DENSE) {
-        pour(gpu, (const resident *)copy, payload, into);
+        pour(gpu, (const resident *)copy, payload.encoding,
+             entries_in(gpu, payload, into.range, cursor), into);
         return;
     }
     for (size_t at = into.range.begin; at < into.range.end; at += inflow_length(gpu)) {
@@ -80,9 +98,10 @@ void add_payload(const ectl_machine *machine, const ectl_payload *payload, ectl_
                  float weight, float *target) {
     ectl_gpu *gpu = machine->gpu;
     const visit here(gpu);
-    if (payload->encoding != ECTL_DENSE)
-        send_payload(gpu, *payload, gpu->payloads.data);
-    pour_any(gpu, *payload, gpu->payloads.data, {range, {{target, weight}}});
+    const ectl_addend alone = {payload, weight};
+    ectl_cursor cursor = {0, 0};
+    send_payloads(gpu, &alone, 1);
+    pour_any(gpu, *payload, gpu->payloads.data, &cursor, {range, {{target, weight}}});
 }
 
 /* `window` starts at the range, and comes back zeroed. */
@@ -113,7 +132,7 @@ static void pour_all(ectl_gpu *gpu, const ectl_sum *sum, double factor, sink int
     const uint8_t *copy = gpu->payloads.data;
     for (const ectl_addend *each = sum->addends; each < sum->addends + sum->addend_count; each++) {
         into.to[0].factor = (float)(factor * each->weight);
-        pour_any(gpu, *each->payload, copy, into);
+        pour_any(gpu, *each->payload, copy, &sum->readers[each - sum->addends].cursor, into);
         copy += resident_size(*each->payload);
     }
 }
@@ -121,12 +140,9 @@ static void pour_all(ectl_gpu *gpu, const ectl_sum *sum, double factor, sink int
 void run_sum(const ectl_machine *machine, const ectl_sum *sum) {
     ectl_gpu *gpu = machine->gpu;
     const visit here(gpu);
-    uint8_t *copy = gpu->payloads.data;
-    for (const ectl_addend *each = sum->addends; each < sum->addends + sum->addend_count; each++) {
-        if (each->payload->encoding != ECTL_DENSE)
-            send_payload(gpu, *each->payload, copy);
-        copy += resident_size(*each->payload);
-    }
+    send_payloads(gpu, sum->addends, sum->addend_count);
+    for (size_t i = 0; i < sum->addend_count; i++)
+        sum->readers[i].cursor = {0, 0};
     if (ectl_sum_is_direct(sum)) {
         pour_all(gpu, sum, *sum->factor, {{0, sum->dim}, {}, arrays_of(gpu)});
         return;

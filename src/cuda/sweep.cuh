@@ -12,6 +12,8 @@ struct ledger {
     unsigned arrived;  /* for is_last_block() */
     ectl_payload wire; /* the last payload as it lies in a message, and here */
     resident sent;
+    unsigned checksum;
+    size_t message_size;
     size_t parts_size[2]; /* so far, before an even part and an odd one */
 };
 

@@ -175,8 +175,8 @@ static __global__ void __launch_bounds__(PLANNING_THREADS)
         from.refuse(alarms);
     from.raise(alarms);
     from.book->wire = plan->sends && !alarms ? wire : ectl_empty_payload(wire.dim);
-    from.book->sent = {spread_out(from.book->wire, room), nullptr, nullptr, tiles.widths,
-                       &plan->rungs};
+    from.book->sent = {
+        spread_out(from.book->wire, room), nullptr, nullptr, nullptr, tiles.widths, &plan->rungs};
 }
 
 static __global__ void close_gaps(const ledger *book, gate unless_refused, tiling tiles,

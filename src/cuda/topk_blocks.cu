@@ -41,7 +41,7 @@ INLINE void select_in_block(const sweep &from, const shortlist &list, size_t blo
         list.spans[block] = {(uint32_t)listed_at, (uint32_t)passing(seen, cut)};
 }
 
-static __global__ void __launch_bounds__(SPAN_THREADS, 2)
+static __global__ void __launch_bounds__(SPAN_THREADS, 3)
     select_in_blocks(sweep from, shortlist list) {
     __shared__ unsigned counts[narrow_digit::VALUES];
     if (from.is_called_off())

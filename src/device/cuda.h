@@ -22,6 +22,14 @@ typedef struct {
     unsigned alarms;
 } ectl_outcome;
 
+/* The message has yet to get its header, labels, preambles and checksum. */
+typedef struct {
+    uint8_t *bytes;
+    size_t size;  /* without the checksum */
+    uint32_t sum; /* the checksum of those bytes as they are */
+    ectl_outcome parts[ECTL_MAX_REPEATS];
+} ectl_arrival;
+
 typedef struct {
     ectl_backend backend;
 
@@ -32,9 +40,9 @@ typedef struct {
     void (*close)(ectl_gpu *gpu);
     void (*use_stream)(ectl_gpu *gpu, void *stream);
 
-    /* NULL if memory is short. Messages arrive in `*outbox`, without labels and preambles. */
+    /* NULL if memory is short. */
     ectl_encoder *(*create_encoder)(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim,
-                                    size_t parts, size_t message_bound, uint8_t **outbox);
+                                    size_t message_bound);
     void (*destroy_encoder)(ectl_encoder *encoder);
 
     /*
@@ -44,7 +52,13 @@ typedef struct {
     ectl_status (*begin_round)(ectl_encoder *encoder, const ectl_input *gradient,
                                size_t array_count, ectl_error *error);
     void (*encode)(ectl_encoder *encoder, const ectl_step *step, ectl_delivery delivery);
-    const ectl_outcome *(*finish_round)(ectl_encoder *encoder);
+
+    /*
+     * The message goes straight to `wished` if that is pinned, and else to memory of the encoder's.
+     * Meanwhile the GPU takes the last part into `sent`, unless the round was refused.
+     */
+    const ectl_arrival *(*finish_round)(ectl_encoder *encoder, void *wished,
+                                        const ectl_pending *sent);
 
     /* Takes the last payload into vectors on the GPU or the host, which start at the range. */
     void (*take_in)(ectl_encoder *encoder, const ectl_pending *sent, ectl_range range);

@@ -2,6 +2,7 @@
 #ifndef ECTL_KERNELS_DENSE_H
 #define ECTL_KERNELS_DENSE_H
 
+#include "kernels/checksum.h"
 #include "kernels/peak.h"
 #include "kernels/rule.h"
 
@@ -52,13 +53,6 @@ static size_t add_entries(const ectl_batch *batch, size_t entry, ectl_range rang
 
 static void scale(float *values, float factor, size_t count) {
     EACH_VECTOR(count, vf_store(values + i, vf_flush(factor * vf_load(values + i, lanes)), lanes));
-}
-
-/* One to one in the word, so that any change to a single word changes the sum. */
-INLINE vu mix(vu word, vu number) {
-    vu x = (word ^ number * 0x9e3779b1U) * 0x85ebca6bU;
-    x = (x ^ x >> 15) * 0xc2b2ae35U;
-    return x ^ x >> 16;
 }
 
 /*

@@ -22,8 +22,8 @@ static bool allocate_codec(const ectl_client *client, ectl_codec *codec) {
     const size_t message_bound =
         ectl_message_size(setup->parts, codec->payload_bound, longest_slice);
     if (setup->machine.gpu) {
-        codec->encoder = ectl_cuda()->create_encoder(setup->machine.gpu, spec, setup->dim,
-                                                     setup->parts, message_bound, &codec->outbox);
+        codec->encoder =
+            ectl_cuda()->create_encoder(setup->machine.gpu, spec, setup->dim, message_bound);
         return codec->encoder;
     }
     if (spec->family->create) {

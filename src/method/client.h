@@ -14,7 +14,6 @@ typedef struct {
     void *workspace;
     uint8_t *message_copy; /* NULL if there is neither e nor h */
     ectl_encoder *encoder; /* on a GPU, in the place of those two */
-    uint8_t *outbox;       /* the encoder's */
 } ectl_codec;
 
 struct ectl_client {

@@ -80,9 +80,14 @@ static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradien
     return ECTL_OK;
 }
 
-/* The client moves on as if all went well. A GPU that refuses the first part skips the rest. */
-static const ectl_outcome *run_on_gpu(ectl_client *client, const ectl_input *gradient,
-                                      const ectl_message *header, void *dense_start) {
+/*
+ * The client moves on as if all went well. A GPU that refuses the first part skips the rest. What
+ * may yet be called off is not taken in, and needs a message that stays ours.
+ */
+static const ectl_arrival *run_on_gpu(ectl_client *client, const ectl_input *gradient,
+                                      const ectl_message *header, uint8_t *bytes) {
+    void *dense_start =
+        ectl_is_dense_start(client) ? bytes + ECTL_HEADER_SIZE + ECTL_LABEL_SIZE : NULL;
     for (size_t part = 0; part < header->part_count; part++) {
         ectl_step step;
         ectl_begin_step(client, gradient, part, &step);
@@ -91,7 +96,49 @@ static const ectl_outcome *run_on_gpu(ectl_client *client, const ectl_input *gra
                             (ectl_delivery){part, header->slice, slice_length, dense_start});
         pass_part(client, &step, part);
     }
-    return ectl_cuda()->finish_round(client->codec.encoder);
+    if (client->allows_rollback && !dense_start)
+        return ectl_cuda()->finish_round(client->codec.encoder, NULL, &(ectl_pending){0});
+    const ectl_arrival *arrival =
+        ectl_cuda()->finish_round(client->codec.encoder, bytes, &client->sent);
+    ectl_client_forget_sent(client);
+    return arrival;
+}
+
+/* Of the words that writing a label and what follows it may change. */
+static uint32_t sum_before_values(const ectl_client *client, const ectl_arrival *arrival,
+                                  size_t begin, size_t values_at) {
+    const size_t first = begin / 4 * 4;
+    const size_t end = ectl_min(ectl_ceil_div(values_at, 4) * 4, arrival->size);
+    return client->setup.machine.kernels->checksum(arrival->bytes + first, end - first, first / 4,
+                                                   NULL);
+}
+
+/* The checksum is a sum over words, so the GPU's needs mending only where we write. */
+static size_t complete(ectl_client *client, const ectl_message *header, const ectl_arrival *arrival,
+                       uint8_t *bytes) {
+    uint32_t sum = arrival->sum;
+    for (size_t part = 0, end = ECTL_HEADER_SIZE; part < header->part_count; part++) {
+        const ectl_payload *payload = &arrival->parts[part].payload;
+        const size_t begin = part > 0 ? end : 0;
+        const size_t past_preamble = end + ECTL_LABEL_SIZE + payload->directory_at;
+        sum -= sum_before_values(client, arrival, begin, past_preamble);
+        if (part == 0)
+            ectl_header_write(header, arrival->bytes);
+        ectl_payload_write_preamble(payload, arrival->bytes + end + ECTL_LABEL_SIZE);
+        end += label_part(client, part, arrival->parts[part], arrival->bytes + end);
+        sum += sum_before_values(client, arrival, begin, past_preamble);
+    }
+    if (arrival->bytes != bytes)
+        ectl_team_copy(client->setup.machine.team, bytes, arrival->bytes, arrival->size);
+    memcpy(bytes + arrival->size, &sum, sizeof sum);
+    return arrival->size + sizeof sum;
+}
+
+static size_t complete_dense_start(ectl_client *client, ectl_message header, ectl_outcome outcome,
+                                   uint8_t *bytes) {
+    const size_t end = ECTL_HEADER_SIZE + label_part(client, 0, outcome, bytes + ECTL_HEADER_SIZE);
+    header.slice = memset(bytes + end, 0, header.slice_length * sizeof(float));
+    return ectl_message_seal(&header, end, client->setup.machine, bytes, NULL);
 }
 
 static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient,
@@ -100,34 +147,19 @@ static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient
     ECTL_TRY(ectl_cuda()->begin_round(client->codec.encoder, gradient, array_count, error));
     const ectl_client before = *client;
     const bool screened = ectl_must_screen(client);
-    const bool dense_start = ectl_is_dense_start(client);
-    ectl_message header = header_of(client);
-    const ectl_outcome *outcomes = run_on_gpu(
-        client, gradient, &header, dense_start ? bytes + ECTL_HEADER_SIZE + ECTL_LABEL_SIZE : NULL);
+    const ectl_message header = header_of(client);
+    const ectl_arrival *arrival = run_on_gpu(client, gradient, &header, bytes);
     ECTL_TRY(ectl_device_status(&client->setup, error));
-    if (ectl_refuses(outcomes[0].alarms, screened)) {
+    if (ectl_refuses(arrival->parts->alarms, screened)) {
         *client = before;
         if (!screened)
             ectl_client_forget_sent(client);
-        return explain_refusal(client, outcomes[0].alarms, error);
+        return explain_refusal(client, arrival->parts->alarms, error);
     }
-
-    uint8_t *draft = dense_start ? bytes : client->codec.outbox;
-    size_t end = ECTL_HEADER_SIZE;
-    for (size_t part = 0; part < header.part_count; part++) {
-        ectl_payload_write_preamble(&outcomes[part].payload, draft + end + ECTL_LABEL_SIZE);
-        end += label_part(client, part, outcomes[part], draft + end);
-    }
-    if (dense_start) {
-        memset(draft + end, 0, header.slice_length * sizeof(float));
-        ectl_client_forget_sent(client);
-    } else if (!client->allows_rollback) {
-        ectl_client_settle(client); /* the GPU does that while we seal */
-    }
-    header.slice = NULL;
-    *size =
-        ectl_message_seal(&header, end, client->setup.machine, draft, dense_start ? NULL : bytes);
-    return ectl_device_status(&client->setup, error);
+    *size = ectl_is_dense_start(client)
+                ? complete_dense_start(client, header, *arrival->parts, bytes)
+                : complete(client, &header, arrival, bytes);
+    return ECTL_OK;
 }
 
 ectl_status ectl_client_encode_slice(ectl_client *client, const ectl_input *gradient,

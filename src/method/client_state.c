@@ -97,6 +97,8 @@ ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double
                                 ectl_error *error) {
     ECTL_TRY(ectl_check_factor(error_factor, error));
     ECTL_TRY(ectl_check_factor(estimator_factor, error));
+    if (!client->can_roll_back)
+        ectl_client_settle(client); /* so that no refusal depends on when a device does that */
     const size_t carried = ectl_carried_vectors(&client->setup);
     const double carried_factor = client->setup.keeps_e ? error_factor : estimator_factor;
     if (would_overflow(client, client->carried, carried, carried_factor) ||

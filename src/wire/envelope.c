@@ -43,8 +43,6 @@ void ectl_envelope_seal(const ectl_envelope *envelope, ectl_machine machine, voi
     bytes[ECTL_MAGIC_SIZE] = envelope->version;
     uint32_t sum = checksum(machine, data, size, copy);
     memcpy(bytes + size - ECTL_CHECKSUM_SIZE, &sum, sizeof sum);
-    if (copy)
-        memcpy((uint8_t *)copy + size - ECTL_CHECKSUM_SIZE, &sum, sizeof sum);
 }
 
 ectl_status ectl_envelope_open(const ectl_envelope *envelope, const void *data, size_t size,

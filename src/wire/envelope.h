@@ -16,7 +16,7 @@ typedef struct {
 ectl_status ectl_envelope_check_room(const ectl_envelope *envelope, const void *buffer,
                                      size_t capacity, size_t size, ectl_error *error);
 
-/* Writes the magic, the version and the checksum. If `copy` is given, it gets the whole. */
+/* Writes the magic, the version and the checksum. If `copy` is given, the rest is copied there. */
 void ectl_envelope_seal(const ectl_envelope *envelope, ectl_machine machine, void *data,
                         size_t size, void *copy);
 

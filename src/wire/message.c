@@ -45,9 +45,9 @@ void ectl_label_write(const ectl_payload *payload, bool steers, uint8_t *target)
     memcpy(target, &fields, sizeof fields);
 }
 
-size_t ectl_message_seal(const ectl_message *message, size_t parts_end, ectl_machine machine,
-                         uint8_t *bytes, uint8_t *copy) {
-    const header fields = {
+void ectl_header_write(const ectl_message *message, uint8_t *bytes) {
+    header fields = {
+        .version = ectl_message_envelope.version,
         .parts = (uint8_t)message->part_count,
         .settings_hash = message->settings_hash,
         .client = message->client,
@@ -56,9 +56,15 @@ size_t ectl_message_seal(const ectl_message *message, size_t parts_end, ectl_mac
         .slice_length = (uint32_t)message->slice_length,
         .beta = message->beta,
     };
+    memcpy(fields.magic, ectl_message_envelope.magic, ECTL_MAGIC_SIZE);
     memcpy(bytes, &fields, sizeof fields);
-    if (message->slice)
-        memcpy(bytes + parts_end, message->slice, message->slice_length * sizeof(float));
+}
+
+size_t ectl_message_seal(const ectl_message *message, size_t parts_end, ectl_machine machine,
+                         uint8_t *bytes, uint8_t *copy) {
+    ectl_header_write(message, bytes);
+    if (message->slice_length > 0)
+        memmove(bytes + parts_end, message->slice, message->slice_length * sizeof(float));
     size_t size = parts_end + trailer_size(message->slice_length);
     ectl_envelope_seal(&ectl_message_envelope, machine, bytes, size, copy);
     return size;

@@ -33,12 +33,14 @@ extern const ectl_envelope ectl_message_envelope;
 
 size_t ectl_message_size(size_t parts, size_t payload_size, size_t slice_length);
 
+void ectl_header_write(const ectl_message *message, uint8_t *bytes);
+
 /* Writes the label that goes before a payload. */
 void ectl_label_write(const ectl_payload *payload, bool steers, uint8_t *target);
 
 /*
- * Completes a message whose parts already lie between ECTL_HEADER_SIZE and `parts_end`, and whose
- * slice follows them if it is not given. Returns its size.
+ * Completes a message whose parts already lie between ECTL_HEADER_SIZE and `parts_end`. Returns its
+ * size.
  */
 size_t ectl_message_seal(const ectl_message *message, size_t parts_end, ectl_machine machine,
                          uint8_t *bytes, uint8_t *copy);

@@ -26,6 +26,12 @@ void *on_host(size_t size) {
     return block;
 }
 
+void *pinned(size_t size) {
+    void *block = NULL;
+    CHECK(cudaMallocHost(&block, size) == cudaSuccess);
+    return block;
+}
+
 void *on_gpu(size_t size) {
     void *block = NULL;
     CHECK(cudaMalloc(&block, size) == cudaSuccess);

@@ -22,6 +22,7 @@ _Noreturn void fail(const char *file, int line, const char *what);
 void check_same(const void *a, const void *b, size_t size, const char *file, int line);
 
 void *on_host(size_t size);
+void *pinned(size_t size);
 void *on_gpu(size_t size);
 
 /* Between the host and the GPU, once the stream has got there. */

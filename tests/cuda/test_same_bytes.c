@@ -1,6 +1,7 @@
 /*
- * Usage: test_same_bytes LONGEST SHARE SHARES. The GPU must give the CPU's messages, directions and
- * states, for vectors of up to that many entries. The runs are dealt out to the shares, from 0.
+ * Usage: test_same_bytes LONGEST SHARE SHARES [MOST_ROUNDS]. The GPU must give the CPU's messages,
+ * directions and states, for vectors of up to that many entries. The runs are dealt out to the
+ * shares, from 0.
  */
 #include "pairs.h"
 #include "twins.h"
@@ -31,6 +32,7 @@ static const char *const COMPRESSORS[] = {"none",
 
 static size_t share;
 static size_t shares;
+static size_t most_rounds;
 static size_t runs;
 
 static void try(ectl_settings settings, size_t dim, size_t rounds, bool troubles) {
@@ -43,7 +45,7 @@ static void try(ectl_settings settings, size_t dim, size_t rounds, bool troubles
     settings.slice = (uint32_t)runs % settings.slices;
     settings.downlink = runs % 7 < 2 ? "topk:20%,values=q2" : NULL;
     if (runs++ % shares == share)
-        run_twins(settings, rounds, troubles, runs);
+        run_twins(settings, rounds < most_rounds ? rounds : most_rounds, troubles, runs);
 }
 
 static ectl_settings pair(const char *method, const char *compressor) {
@@ -59,7 +61,8 @@ static bool runs_on_gpu(ectl_settings settings) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 4);
+    CHECK(argc == 4 || argc == 5);
+    most_rounds = argc == 5 ? strtoull(argv[4], NULL, 10) : SIZE_MAX;
     const size_t longest = strtoull(argv[1], NULL, 10);
     share = strtoull(argv[2], NULL, 10);
     shares = strtoull(argv[3], NULL, 10);

@@ -8,6 +8,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 import warnings
 
@@ -182,9 +183,10 @@ def other_compressors_go_through_the_host(group):
 
 @contextlib.contextmanager
 def announced(name, quiet=False):
+    start = time.monotonic()
     yield
     if not quiet:
-        print("passed:", name, flush=True)
+        print(f"passed in {time.monotonic() - start:.0f} s: {name}", flush=True)
 
 
 def on_rank(rank, folder):
@@ -194,7 +196,7 @@ def on_rank(rank, folder):
     torch.cuda.set_device(rank % torch.cuda.device_count())
     patience = datetime.timedelta(seconds=30)
     dist.init_process_group("gloo", f"file://{folder}/store", patience, RANKS, rank)
-    for backend in "gloo", "nccl":
+    for backend in "nccl", "gloo":
         group = dist.new_group(backend=backend, timeout=patience)
         for test in (
             both_interfaces_train_as_through_the_host,

@@ -205,14 +205,14 @@ static void open_side(twins *t, side *s, ectl_settings settings) {
     CHECK(ectl_server_create(&settings, CLIENTS, &s->server, &last_error) == ECTL_OK);
     for (uint32_t i = 0; i < CLIENTS; i++) {
         CHECK(ectl_client_create(&settings, i, &s->clients[i], &last_error) == ECTL_OK);
-        s->messages[i] = on_host(t->room);
+        s->messages[i] = (gpu && i == 0 ? pinned : on_host)(t->room);
     }
 }
 
-static void close_side(side *s) {
+static void close_side(side *s, bool gpu) {
     for (size_t i = 0; i < CLIENTS; i++) {
         ectl_client_destroy(s->clients[i]);
-        free(s->messages[i]);
+        gpu &&i == 0 ? (void)cudaFreeHost(s->messages[i]) : free(s->messages[i]);
     }
     ectl_server_destroy(s->server);
     free(s->results);
@@ -237,8 +237,8 @@ void run_twins(ectl_settings settings, size_t rounds, bool troubles, uint64_t se
     for (size_t i = 0; i < CLIENTS; i++)
         compare_client(&t, i, false);
     compare_server(&t, false);
-    close_side(&t.sides[CPU]);
-    close_side(&t.sides[GPU]);
+    close_side(&t.sides[CPU], false);
+    close_side(&t.sides[GPU], true);
     free(t.sides[CPU].values);
     CHECK(cudaFree(t.sides[GPU].values) == cudaSuccess);
 }

@@ -182,6 +182,15 @@ def test_copies_rollback_retuning_and_rescaling():
     assert econtrol.inspect(client.encode(X)).entries == 7
 
 
+def test_a_message_can_go_into_the_callers_buffer():
+    client, twin = Client(X.size, "ec", "natural"), Client(X.size, "ec", "natural")
+    buffer = bytearray(client.message_bound)
+    with pytest.raises(econtrol.Error, match="needs room"):
+        client.encode_into(X, buffer[1:])
+    size = client.encode_into(X, buffer)
+    assert buffer[:size] == twin.encode(X)
+
+
 def test_a_fit_array_is_not_copied():
     x, client = np.ones(1 << 20, "f4"), Client(1 << 20, "ec", "topk:1")
     tracemalloc.start()

@@ -29,6 +29,7 @@ class Codecs:
         self._receivers = [
             Server(dim, 1, *settings, **each) for each in receiving if self.plan.downlink
         ]
+        self._rooms = [np.empty(0, "u1")] * self.plan.slices
         self.description = self._clients[0].description
 
     def served_by(self, rank: int) -> list[int]:
@@ -41,9 +42,26 @@ class Codecs:
         first, *others = {client.round for client in self._clients}
         return -1 if others else first
 
-    def encode(self, inputs: Sequence[object]) -> list[bytes]:
-        lent = [as_input(each, self._clients[0]._gpu) for each in inputs]
-        return [_core.client_encode(client._ready(), lent) for client in self._clients]
+    def encode(self, inputs: Sequence[object]) -> list[Bytes]:
+        """The messages last until the next call."""
+        gpu = self._clients[0]._gpu
+        lent = [as_input(each, gpu) for each in inputs]
+        messages: list[Bytes] = []
+        for i, client in enumerate(self._clients):
+            bound = client.message_bound
+            # A dense start's room is neither pinned nor kept.
+            if not bound <= self._rooms[i].size <= 2 * bound:
+                pinned = gpu is not None and (
+                    client.round > 0 or not self.description.starts_at_gradient
+                )
+                room = torch.empty(
+                    bound + bound // 16, dtype=torch.uint8, device="cpu", pin_memory=pinned
+                )
+                self._rooms[i] = room.numpy()
+            messages.append(
+                self._rooms[i][: _core.client_encode(client._ready(), lent, self._rooms[i])]
+            )
+        return messages
 
     def take_out(self, messages: Sequence[Bytes], arrays: Sequence[Tensor]) -> None:
         lent = [*map(as_output, arrays)]

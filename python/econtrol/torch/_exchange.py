@@ -194,7 +194,7 @@ class Exchange:
         arrays: list[Tensor] = []
         rows: dict[int, Any] = {}
         codecs = self.codecs
-        messages: list[bytes] = []
+        messages: list[Bytes] = []
 
         def lend() -> list[Tensor]:
             arrays[:] = arrays or self._staging.lend(prepare())

@@ -59,20 +59,17 @@ inline void __syncwarp() {
     emulator::meet(~0U, 0);
 }
 
-inline bool __all_sync(unsigned mask, bool vote) {
-    return __ballot_sync(mask, vote) == mask;
+template <class Number> Number __shfl_sync(unsigned mask, Number x, unsigned lane) {
+    return emulator::same_bits<Number>(
+        emulator::meet(mask, emulator::same_bits<uint64_t>(x))[lane]);
 }
 
 template <class Number> Number __shfl_xor_sync(unsigned mask, Number x, int distance) {
-    return emulator::same_bits<Number>(emulator::meet(
-        mask, emulator::same_bits<uint64_t>(x))[threadIdx.x % 32 ^ (unsigned)distance]);
+    return __shfl_sync(mask, x, threadIdx.x % 32 ^ (unsigned)distance);
 }
 
 template <class Number> Number __shfl_up_sync(unsigned mask, Number x, unsigned distance) {
-    const uint64_t *given = emulator::meet(mask, emulator::same_bits<uint64_t>(x));
-    return threadIdx.x % 32 < distance
-               ? x
-               : emulator::same_bits<Number>(given[threadIdx.x % 32 - distance]);
+    return __shfl_sync(mask, x, threadIdx.x % 32 - (threadIdx.x % 32 < distance ? 0 : distance));
 }
 
 inline void __threadfence() {

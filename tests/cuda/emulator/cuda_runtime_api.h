@@ -34,6 +34,7 @@ enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2 };
 typedef struct {
     cudaMemoryType type;
     int device;
+    const void *devicePointer;
 } cudaPointerAttributes;
 
 typedef struct emulated_stream *cudaStream_t;
@@ -54,6 +55,7 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t size, cudaM
                             cudaStream_t stream);
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);

@@ -102,7 +102,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr which, int) {
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *found, const void *address) {
-    *found = {type_of(address), 0};
+    *found = {type_of(address), 0, address};
     return cudaSuccess;
 }
 
@@ -139,6 +139,10 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t size, cudaM
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
     *stream = &streams.emplace_back();
     return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    return cudaStreamSynchronize(stream);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
