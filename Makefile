@@ -95,6 +95,7 @@ bench: build package
 	$(VENV)/python bench/binding.py
 	$(VENV)/python bench/mnist.py $(MNIST)
 	$(VENV)/python bench/clients.py $(MNIST)
+	$(VENV)/python bench/projection.py
 
 # It makes network namespaces, so it needs root.
 bench-network: package

@@ -310,8 +310,18 @@ static void a_client_with_threads_works_after_a_fork(void **state) {
     assert_int_equal(status, 0);
 }
 
+/* The stored e still holds the large entry that was sent, and the true one does not. */
+static void rescaling_goes_by_the_true_state(void **state) {
+    (void)state;
+    const ectl_settings settings = settings_for("ec", "topk:1", 2);
+    ectl_client *client = new_client(&settings, 0);
+    encode(client, (float[]){1e30F, 1}, 2);
+    assert_ok(ectl_client_rescale(client, 1e10, 1, &last_error));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(rescaling_goes_by_the_true_state),
         TEST(an_unfit_gradient_changes_nothing),
         TEST(errors_name_the_array),
         TEST(a_diverging_rule_stops_while_finite),
