@@ -42,12 +42,13 @@ class Buffers:
 
     def changes(self) -> list[Bytes]:
         changed, values = [], [np.empty(0, "u1")]
-        for (name, buffer), shared in zip(self.current().items(), self._shared, strict=True):
+        for (name, buffer), shared in zip(
+            _on_host(self.current()).items(), self._shared, strict=True
+        ):
             if buffer.shape != shared.shape or buffer.dtype != shared.dtype:
                 raise Error(
                     f"the buffer '{name}' changed its shape or type; make it non-persistent"
                 )
-            buffer = buffer.cpu()
             changed.append(not torch.equal(buffer, shared))
             if changed[-1]:
                 values.append(_bytes_of(buffer))
@@ -71,7 +72,7 @@ class Buffers:
             merged = values.double().mean(0).to(dtype) if dtype.is_floating_point else values[0]
             for i, piece in zip(members, merged.split(sizes), strict=True):
                 self._shared[i] = piece.view(self._shared[i].shape)
-                buffers[i].copy_(self._shared[i])
+                buffers[i].copy_(self._shared[i], non_blocking=buffers[i].is_cuda)
             at = end
 
     def _filled_in(self, sent: Part, marks: Part, wanted: list[int]) -> Part:
@@ -90,6 +91,14 @@ class Buffers:
         for buffer, shared in zip(self.current().values(), self._shared, strict=True):
             if buffer.shape == shared.shape and not buffer.isfinite().all():
                 buffer.copy_(shared)
+
+
+def _on_host(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A GPU is waited for once, and not for each."""
+    copies = {name: each.to("cpu", non_blocking=each.is_cuda) for name, each in tensors.items()}
+    for device in {each.device for each in tensors.values() if each.is_cuda}:
+        torch.cuda.current_stream(device).synchronize()
+    return copies
 
 
 def _bytes_of(tensor: Tensor) -> Part:
