@@ -4,15 +4,16 @@
  * kernels replay the vector instead, so the host need not know.
  */
 #include "cuda/encoder.cuh"
+#include "cuda/sampling.h"
 
 enum { COUNTING_THREADS = 512, COUNTED_AT_ONCE = 4, DIGITS = 3 };
 
 /* The floor is too high or too low in about one round of 10,000. */
 static void plan_sample(shortlist *list, uint64_t dim) {
-    enum { ENTRIES_PER_SAMPLE = 1024, FEWEST_BLOCKS = 8, MOST_BLOCKS = 256 };
-    const size_t blocks =
-        ectl_min(ectl_max(dim / ENTRIES_PER_SAMPLE / SPAN_THREADS, FEWEST_BLOCKS), MOST_BLOCKS);
-    const size_t size = blocks * SPAN_THREADS;
+    enum { ENTRIES_PER_SAMPLE = 1024 };
+    const size_t size =
+        ectl_min(ectl_max(dim / ENTRIES_PER_SAMPLE / SPAN_THREADS * SPAN_THREADS, SMALLEST_SAMPLE),
+                 LARGEST_SAMPLE);
     const double stratum = (double)dim / (double)size;
     const double expected = (double)list->keep / stratum;
     const double rank = expected + 4 * sqrt(expected) + 4;
@@ -43,14 +44,6 @@ void create_shortlist(ectl_encoder *encoder, const ectl_spec *spec) {
     encoder->hold(&list->sample, list->sample_size);
     encoder->hold(&list->kept_indices, list->keep);
     encoder->hold(&list->kept_values, list->keep);
-}
-
-/* One entry of each stratum, at a place that changes with the round. */
-INLINE uint64_t sampled_index(uint64_t dim, size_t size, size_t number, unsigned round) {
-    const uint64_t begin = dim * number / size;
-    uint64_t scattered = (number + round * size + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    scattered = (scattered ^ scattered >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    return begin + ((dim * (number + 1) / size - begin) * scattered >> 32);
 }
 
 /* The first blocks take the sample. Any others screen the gradient meanwhile. */

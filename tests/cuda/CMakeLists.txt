@@ -2,7 +2,7 @@
 function(add_gpu_tests prefix library)
   foreach(name same_bytes promises)
     add_executable(${prefix}_${name} test_${name}.c checks.c twins.c ../c/pairs.c ../c/vectors.c)
-    target_include_directories(${prefix}_${name} PRIVATE ../c)
+    target_include_directories(${prefix}_${name} PRIVATE ../c ../../src)
     target_link_libraries(${prefix}_${name} ${library} ${ARGN})
   endforeach()
   target_link_options(${prefix}_promises PRIVATE

@@ -1,5 +1,7 @@
-/* What a step may ask of CUDA, and what is refused. The linker sends three of CUDA's calls here. */
+/* What a step may ask of CUDA, what it must survive, and what is refused. The linker sends three of
+ * CUDA's calls here. */
 #include "checks.h"
+#include "cuda/sampling.h"
 
 enum { DIM = 9001, CLIENTS = 3, ROOM = 5 * DIM };
 
@@ -107,6 +109,23 @@ static void each_allocation_may_fail(const char *compressor) {
     calls.failing = 0;
 }
 
+/* Only the sampled entries are large, so the floor lets far fewer than K through. */
+static void a_misleading_sample_changes_nothing(void) {
+    ectl_settings settings = on_the_gpu("ec", "topk:20%");
+    create_all(settings);
+    settings.device = NULL;
+    ectl_client_destroy(clients[1]);
+    CHECK(ectl_client_create(&settings, 0, &clients[1], &last_error) == ECTL_OK);
+    fill_vector(values, DIM, BELL, 1);
+    for (size_t i = 0; i < SMALLEST_SAMPLE; i++)
+        values[sampled_index(DIM, SMALLEST_SAMPLE, i, 1)] *= 100;
+    transfer(array, values, sizeof values, NULL);
+    ectl_bytes sent[2];
+    CHECK(encode(0, array, &sent[0]) == ECTL_OK && encode(1, values, &sent[1]) == ECTL_OK);
+    CHECK_SAME(sent[0].data, sent[1].data, sent[1].size);
+    destroy_all();
+}
+
 static void arrays_elsewhere_are_refused(void) {
     create_all(on_the_gpu("ec", "topk:1%"));
     ectl_bytes sent;
@@ -150,6 +169,7 @@ int main(void) {
         each_allocation_may_fail(compressors[i]);
     }
     a_step_allocates_nothing_and_waits_at_most_once("neolithic", "topk:1%");
+    a_misleading_sample_changes_nothing();
     arrays_elsewhere_are_refused();
     what_a_gpu_lacks_is_refused();
     return 0;
