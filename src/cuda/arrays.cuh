@@ -91,7 +91,7 @@ template <int N> INLINE unsigned load(array_table table, stripe<N> own, float (&
             from++;
         const bool has = k < own.count && from->data;
         x[k] = has ? load_entry(from->dtype, from->data, own[k] - from->begin) : 0;
-        present |= (unsigned)has << k;
+        present |= has ? 1U << k : 0;
     }
     return present;
 }

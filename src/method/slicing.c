@@ -19,7 +19,7 @@ ectl_status ectl_slicing_resolve(ectl_slicing *slicing, const ectl_settings *set
 }
 
 ectl_range ectl_stripe(const ectl_slicing *slicing, size_t number) {
-    const size_t stripes = ectl_stripe_count(slicing) * slicing->slices;
+    const size_t stripes = slicing->slices > 1 ? (size_t)ECTL_STRIPES_IN_SLICE * slicing->slices : 1;
     const size_t place = number * slicing->slices + slicing->slice;
     return (ectl_range){slicing->whole_dim * place / stripes,
                         slicing->whole_dim * (place + 1) / stripes};
