@@ -260,10 +260,13 @@ ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, s
 /*
  * The same, but the direction goes through error feedback with the `downlink` compressor, and comes
  * out as a message for a `receiver`. If that stage overflows, the round has been counted.
+ * If the clients froze arrays, give a list like theirs as `marks`, so that those sit this stage out
+ * too; its data is not read. Otherwise it may be NULL.
  */
 size_t ectl_server_relay_bound(const ectl_server *server);
 ectl_status ectl_server_relay(ectl_server *server, const ectl_bytes *messages, size_t message_count,
-                              void *message, size_t capacity, size_t *size, ectl_error *error);
+                              const ectl_input *marks, size_t array_count, void *message,
+                              size_t capacity, size_t *size, ectl_error *error);
 
 /* ectl_message_add() for arrays on the server's device. It is no round, and changes no state. */
 ectl_status ectl_server_add_message(ectl_server *server, const void *message, size_t size,

@@ -44,9 +44,11 @@ static bool check_ranks_agree(arena *memory, const char *terms, failure *why) {
 static bool prepare_run(arena *memory, const arguments *given, recipe *plan, keeping *keep,
                         failure *why) {
     const train_options *options = plan->options;
-    *keep = (keeping){options->out, train_terms(given, plan), false};
-    if (!check_ranks_agree(
-            memory, arena_format(memory, "%s%s", keep->terms, options->out ? "out\n" : ""), why))
+    *keep = (keeping){options->out, train_terms(given, plan), false, remove_results};
+    if (!check_ranks_agree(memory,
+                           arena_format(memory, "%s%d %zu", keep->terms, options->out != NULL,
+                                        (size_t)options->log_every),
+                           why))
         return false;
     if (options->out && own_rank() == 0 && !prepare_folder(memory, options, &keep->resumes, why))
         return false;

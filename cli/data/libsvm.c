@@ -157,13 +157,13 @@ bool parse_libsvm(arena *memory, const file_contents *file, const table *like, t
         p.at += *p.at == '\r';
         p.at += *p.at == '\n';
     }
-    if (data->rows == 0 || (!like && data->features == 0))
-        return REFUSE(why, "%s has no %s", file->path, data->rows ? "features" : "rows");
+    if (data->rows == 0)
+        return REFUSE(why, "%s has no rows", file->path);
     data->first_index = like ? like->first_index : p.line_with_zero == 0;
     if (like && p.line_with_zero > 0 && data->first_index > 0)
         return REFUSE(why, "%s, line %zu: index 0 appears, but the indices of %s start at 1",
                       file->path, p.line_with_zero, like->path);
-    data->features = like ? like->features : data->features - data->first_index;
+    data->features = like ? like->features : larger(data->features, 1) - data->first_index;
     fit_columns(data);
     return true;
 }

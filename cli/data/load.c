@@ -147,6 +147,7 @@ bool load_data_set(arena *memory, const char *path, const char *test_path, bool 
     *loaded = (data_set){0};
     if (!find_paths(memory, &path, &test_path, wants_test, why) ||
         !load_table(memory, path, NULL, train, why) ||
+        !(train->features > 0 || REFUSE(why, "%s has no features", path)) ||
         (test_path &&
          !(load_table(memory, test_path, train, test, why) && check_alike(train, test, why))))
         return false;

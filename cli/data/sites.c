@@ -32,9 +32,11 @@ static const char *path_of_site(arena *memory, const char *pattern, size_t site)
 
 size_t count_sites(const char *pattern) {
     arena working = {0};
+    enum { LONGEST_GAP = 100 };
     size_t count = 1;
-    while (access(path_of_site(&working, pattern, count), F_OK) == 0)
-        count++;
+    for (size_t site = 1; site < count + LONGEST_GAP; site++)
+        if (access(path_of_site(&working, pattern, site), F_OK) == 0)
+            count = site + 1;
     arena_release(&working);
     return count;
 }
@@ -71,7 +73,7 @@ static bool agree_on_columns(const gathering *job, table *common, failure *why) 
         end = larger(end, (size_t)(each->features + each->first_index));
     }
     common->features = end - common->first_index;
-    return true;
+    return common->features > 0 || REFUSE(why, "no site has any features");
 }
 
 static bool append_whole(arena *memory, gathering *job, table *all, const table *more,

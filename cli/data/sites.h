@@ -19,7 +19,7 @@ static inline bool names_sites(const char *path) {
     return path && strstr(path, SITE_MARK);
 }
 
-/* How many files there are, counting from 0 until one is missing; at least 1. */
+/* One more than the highest number that has a file here, so that a gap shows; at least 1. */
 size_t count_sites(const char *pattern);
 
 /* `test` may be NULL, one file, or a pattern too. */

@@ -39,12 +39,19 @@ bool prepare_folder(arena *memory, const train_options *options, bool *resumes, 
                           folder, names[i]);
     if (has_checkpoint)
         return REFUSE(why,
-                      "%s holds the checkpoint of an unfinished run; give --resume or --overwrite, "
+                      "%s holds the checkpoint of a run; give --resume or --overwrite, "
                       "or choose another --out",
                       folder);
     if (options->resume)
         fprintf(stderr, "%s has no checkpoint yet, so the run starts from the beginning\n", folder);
     return true;
+}
+
+void remove_results(const char *folder) {
+    arena working = {0};
+    for (size_t i = 0; i < FILES; i++)
+        unlink(arena_format(&working, "%s/%s", folder, names[i]));
+    arena_release(&working);
 }
 
 bool save_run(arena *memory, const char *folder, const problem *task, const outcome *result,

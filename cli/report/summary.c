@@ -21,7 +21,7 @@ static void print_extras(const recipe *plan) {
     if (plan->options->codec.eta != ECTL_DEFAULT || plan->options->codec.beta != ECTL_DEFAULT)
         printf(", eta %g, beta %g", plan->codec.eta, plan->codec.beta);
     if (plan->sampled < plan->task->clients)
-        printf(", %zu clients a round", plan->sampled);
+        printf(", %zu of %zu clients a round", plan->sampled, plan->task->clients);
     if (plan->options->estimator)
         printf(", estimator %s", plan->options->estimator_text);
     if (plan->steps.shape != CONSTANT)

@@ -43,9 +43,12 @@ const char *train_terms(const arguments *given, const recipe *plan) {
     const char *values[TRAIN_FLAGS];
     spell_out(given, plan, values);
     if (plan->task->model)
-        values[DATA] = arena_format(memory, "rows with the hash %" PRIx64, plan->task->data_hash);
+        values[DATA] = arena_format(memory, "training and test rows with the hash %" PRIx64,
+                                    plan->task->data_hash);
     values[TEST] = NULL;
     values[DOWNLINK] = *plan->exchange.downlink ? plan->exchange.downlink : "none";
+    values[SCHEDULE] = plan->steps.text;
+    values[LOG_EVERY] = NULL;
     const char *text = "";
     for (size_t i = 0; i < TARGET; i++)
         if (plainest_value(memory, i, values[i]))
@@ -63,14 +66,16 @@ static const char *value_in(arena *memory, const char *terms, const char *name) 
 
 const char *difference_of_terms(arena *memory, const char *one, const char *one_place,
                                 const char *other, const char *other_place) {
-    for (size_t i = 0; i < TARGET; i++) {
+    /* The data comes last, as the number of sites changes its hash. */
+    for (size_t flag = DATA + 1; flag <= TARGET; flag++) {
+        const size_t i = flag == TARGET ? DATA : flag;
         const char *name = train_flags[i].name;
         const char *values[] = {value_in(memory, one, name), value_in(memory, other, name)};
         if (strcmp(values[0], values[1]) != 0)
             return arena_format(memory, "%s%s is %s %s, and %s %s", i == DATA ? "the " : "--", name,
                                 values[0], one_place, values[1], other_place);
     }
-    return strcmp(one, other) == 0
-               ? NULL
-               : "they differ in --out, or in a setting that this version does not know";
+    return strcmp(one, other) == 0 ? NULL
+                                   : "they differ in --out or --log-every, or in a setting that "
+                                     "this version does not know";
 }

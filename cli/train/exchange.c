@@ -167,12 +167,12 @@ static void serve(exchange *self, size_t number, const ectl_output *direction) {
     slice *own = &self->slices[number];
     ectl_bytes *relayed = &self->relayed[number];
     relayed->data = own->room;
-    own->status =
-        own->receiver
-            ? ectl_server_relay(own->server, row_of(self, number), self->news.senders, own->room,
-                                ectl_server_relay_bound(own->server), &relayed->size, &own->error)
-            : ectl_server_aggregate(own->server, row_of(self, number), self->news.senders,
-                                    direction, 1, &own->error);
+    own->status = own->receiver
+                      ? ectl_server_relay(own->server, row_of(self, number), self->news.senders,
+                                          NULL, 0, own->room, ectl_server_relay_bound(own->server),
+                                          &relayed->size, &own->error)
+                      : ectl_server_aggregate(own->server, row_of(self, number), self->news.senders,
+                                              direction, 1, &own->error);
 }
 
 static void receive(exchange *self, size_t number, const ectl_output *direction) {

@@ -107,6 +107,8 @@ static bool grant_wish(attempt *self, const outcome *result, failure *why) {
         return true;
     if (!save_checkpoint(self->keep, run, &self->spent, result, why))
         return false;
+    if (own_rank() == 0)
+        self->keep->after_saving(self->keep->folder);
     set_timer(self);
     return run->wish == SAVE || GIVE_UP(why,
                                         "interrupted after round %" PRIu64 " of %" PRIu64

@@ -29,6 +29,7 @@ typedef struct {
     const char *folder;
     const char *terms;
     bool resumes;
+    void (*after_saving)(const char *folder); /* on the first rank, unless the run is done */
 } keeping;
 
 /* `result` starts with its plan alone. `keep` may be NULL. */

@@ -166,8 +166,6 @@ static bool check_together(const arguments *given, const train_options *options,
                       "no theorem here covers --participation or --downlink; give --step auto");
     if ((values[RESUME] || values[CHECKPOINT_EVERY]) && !values[OUT])
         return REFUSE(why, "--%s needs --out", values[RESUME] ? "resume" : "checkpoint-every");
-    if (values[RESUME] && values[OVERWRITE])
-        return REFUSE(why, "give --resume or --overwrite, not both");
     if (is_kind(options->estimator, ECTL_SMOOTHING) && options->estimator->tau < 1e-6)
         return REFUSE(
             why, "smoothing needs a TAU of 1e-6 or more: a shorter difference is lost in fp32");

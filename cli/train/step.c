@@ -26,6 +26,21 @@ static double lag_of(const ectl_description *codec, double delay) {
     return fmin(1 / codec->eta - 1, codec->running_means == 1 ? delay : INFINITY);
 }
 
+static double delay_of(passage through) {
+    return fmax(1 / through.gain - 1, 0);
+}
+
+static passage passage_down(const recipe *plan) {
+    ectl_settings settings = plan->settings;
+    ectl_description down;
+    settings.downlink = plan->exchange.downlink;
+    settings.receiver = true;
+    return *settings.downlink && !is_method(&plan->codec, "neolithic") &&
+                   ectl_describe(&settings, &down, NULL) == ECTL_OK
+               ? passage_of(&down)
+               : (passage){.gain = 1};
+}
+
 /*
  * Plain SGD is stable below 2 / curvature. A compressor holds an entry back for about 1 / gain
  * rounds: in that time the entry must not overshoot on its own account, and an estimator repeats
@@ -38,15 +53,17 @@ double automatic_step(const recipe *plan) {
     const double rounds_per_turn = (double)task->clients / (double)plan->sampled;
     const landscape terrain = task->survey(task);
     const passage through = passage_of(codec);
-    const double delay = fmax(1 / through.gain - 1, 0) * rounds_per_turn;
+    const passage down = passage_down(plan);
+    const double delay = delay_of(through);
     const double repeats = rounds_per_turn + (codec->keeps_estimator ? delay : 0);
     double curvature = terrain.curvature + repeats * terrain.noise_curvature;
     curvature *= fmax(through.gain, 1) * (1 + 2 * through.spread / (double)plan->sampled);
 
     /* Delays in a row turn into oscillation, in every direction. */
-    const double delays = (through.blind ? delay : 0) + lag_of(codec, delay);
+    const double delays = (through.blind ? delay * rounds_per_turn : 0) +
+                          (down.blind ? delay_of(down) : 0) + lag_of(codec, delay);
     curvature = fmax(curvature, delays * terrain.curvature);
-    double size = 1 / fmax(curvature, 1.5 * delay * terrain.entry_curvature);
+    double size = 1 / fmax(curvature, 1.5 * fmax(delay, delay_of(down)) * terrain.entry_curvature);
     if (is_kind(options->estimator, ECTL_SMOOTHING))
         size /= (double)task->dim + 2;
     size = (1 - options->optimizer.momentum) / (1 / size + options->optimizer.weight_decay);

@@ -179,7 +179,8 @@ static bool open_sites(arena *memory, supervised *self, train_options *options, 
         return REFUSE(why,
                       "with " SITE_MARK ", each file is a client, so there is nothing to --split");
     if (options->clients == 0)
-        options->clients = rank_count() > 1 ? rank_count() : count_sites(options->data);
+        options->clients = larger(count_sites(options->data), rank_count());
+    ranks_follow_first(&options->clients, sizeof options->clients);
     self->base.clients = options->clients;
     self->base.has_sites = true;
     self->at_hand = items_of(own_rank(), options->clients);

@@ -2,7 +2,7 @@ from functools import partial
 from typing import Unpack
 
 from econtrol import _core
-from econtrol._arrays import Bytes, Shapes, Vector, as_input, listed
+from econtrol._arrays import Bytes, Shapes, Vector, as_input
 from econtrol._party import Party
 from econtrol._settings import Options, coefficient, whole
 
@@ -40,9 +40,6 @@ class Client(Party):
     def message_bound(self) -> int:
         """Room for the next message."""
         return _core.client_message_bound(self._handle)
-
-    def _lent(self, gradient: Vector) -> list[object]:
-        return [as_input(array, self._gpu) for array in listed(gradient, self.shapes)]
 
     def rollback(self) -> None:
         """Calls the last round off. It needs the option `rollback`."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from econtrol import _core
-from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_output
+from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_input, as_output, listed
 from econtrol._settings import Options, describe, gpu_in, pack, shapes_in
 
 
@@ -34,6 +34,9 @@ class Party:
             stream = sys.modules["torch"].cuda.current_stream(self._gpu)
             _core.use_stream(self._handle, stream.cuda_stream)
         return self._handle
+
+    def _lent(self, gradient: Vector) -> list[object]:
+        return [as_input(array, self._gpu) for array in listed(gradient, self.shapes)]
 
     def _new_vector(self) -> Floats:
         return (np.zeros if self._is_sliced else np.empty)(self.description.dim, np.float32)

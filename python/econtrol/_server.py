@@ -61,9 +61,13 @@ class Server(Party):
             self._ready(), _checked(messages), map(as_output, listed(to, self.shapes)), factor
         )
 
-    def relay(self, messages: Iterable[Bytes]) -> bytes:
-        """One round whose direction is compressed by the `downlink`, for a `receiver`."""
-        return _core.server_relay(self._ready(), _checked(messages))
+    def relay(self, messages: Iterable[Bytes], like: Vector = None) -> bytes:
+        """One round whose direction is compressed by the `downlink`, for a `receiver`.
+
+        If arrays sat the round out, give a client's gradient as `like`: they then do so here too.
+        """
+        marks = () if like is None else (self._lent(like),)
+        return _core.server_relay(self._ready(), _checked(messages), *marks)
 
     def add_message(self, message: Bytes, to: Vector, factor: float = 1) -> None:
         """`econtrol.add_message` for arrays on the server's device. It is no round."""

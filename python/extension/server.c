@@ -28,7 +28,7 @@ FUNCTION(server_aggregate) {
     return none_if(ready && succeeded(status, &error));
 }
 
-static PyObject *relay(handle *held, const loan *in) {
+static PyObject *relay(handle *held, const loan *in, const loan *marks) {
     size_t bound;
     WITH_HANDLE(held, bound = ectl_server_relay_bound(held->server));
     PyObject *room = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)bound);
@@ -38,19 +38,25 @@ static PyObject *relay(handle *held, const loan *in) {
     size_t size = 0;
     ectl_status status;
     ectl_error error;
-    WITH_HANDLE(held, status = ectl_server_relay(held->server, in->messages, in->count, bytes,
-                                                 bound, &size, &error));
+    WITH_HANDLE(held,
+                status = ectl_server_relay(held->server, in->messages, in->count, marks->inputs,
+                                           marks->count, bytes, bound, &size, &error));
     return message_in(room, size, status, &error);
 }
 
 FUNCTION(server_relay) {
     handle *held;
     PyObject *messages;
-    if (!PyArg_ParseTuple(arguments, "O&O", as_server, &held, &messages))
+    PyObject *arrays = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O|O", as_server, &held, &messages, &arrays))
         return NULL;
     loan in;
-    PyObject *message = borrow_messages(messages, &in) ? relay(held, &in) : NULL;
+    loan marks = {0};
+    const bool ready =
+        borrow_messages(messages, &in) && (!arrays || borrow_inputs(arrays, held->on_gpu, &marks));
+    PyObject *message = ready ? relay(held, &in, &marks) : NULL;
     loan_release(&in);
+    loan_release(&marks);
     return message;
 }
 

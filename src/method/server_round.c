@@ -110,15 +110,20 @@ size_t ectl_server_relay_bound(const ectl_server *server) {
 }
 
 ectl_status ectl_server_relay(ectl_server *server, const ectl_bytes *messages, size_t message_count,
-                              void *message, size_t capacity, size_t *size, ectl_error *error) {
+                              const ectl_input *marks, size_t array_count, void *message,
+                              size_t capacity, size_t *size, ectl_error *error) {
     if (!server->downlink)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "this server was created without a downlink");
     ECTL_TRY(ectl_envelope_check_room(&ectl_message_envelope, message, capacity,
                                       ectl_server_relay_bound(server), error));
-    const uint64_t dim = server->setup.dim;
+    ectl_setup *setup = &server->setup;
+    const ectl_input whole = {.data = server->direction, .length = setup->dim};
+    if (marks) {
+        ECTL_TRY(ectl_layout_check_inputs(&setup->layout, marks, array_count, error));
+        ECTL_TRY(ectl_slice_marks(&setup->slicing, server->direction, &marks, &array_count, error));
+    }
     ECTL_TRY(run_round(server, messages, message_count, NULL,
-                       &(ectl_output){server->direction, dim, ECTL_FP32}, 1, error));
-    return ectl_client_encode_slice(server->downlink,
-                                    &(ectl_input){.data = server->direction, .length = dim}, 1,
-                                    message, capacity, size, error);
+                       &(ectl_output){server->direction, setup->dim, ECTL_FP32}, 1, error));
+    return ectl_client_encode_slice(server->downlink, marks ? marks : &whole,
+                                    marks ? array_count : 1, message, capacity, size, error);
 }

@@ -8,10 +8,12 @@ ectl_status ectl_slicing_resolve(ectl_slicing *slicing, const ectl_settings *set
                                  uint64_t whole_dim, ectl_error *error) {
     const uint32_t slices = settings->slices ? settings->slices : 1;
     *slicing = (ectl_slicing){.whole_dim = whole_dim, .slices = slices, .slice = settings->slice};
-    if (slices > 1 && slices > ectl_min(ECTL_MAX_SLICES, whole_dim / ECTL_STRIPES_IN_SLICE))
-        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
-                         "there can be at most %d slices, of at least %d entries each",
-                         ECTL_MAX_SLICES, ECTL_STRIPES_IN_SLICE);
+    const size_t most = ectl_max(ectl_min(ECTL_MAX_SLICES, whole_dim / ECTL_STRIPES_IN_SLICE), 1);
+    if (slices > most)
+        return ECTL_FAIL(
+            error, ECTL_BAD_ARGUMENT,
+            "this vector can have at most %zu slices: up to %d, of at least %d entries each", most,
+            ECTL_MAX_SLICES, ECTL_STRIPES_IN_SLICE);
     if (settings->slice >= slices)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "there is no slice %u among %u", settings->slice,
                          slices);
@@ -19,7 +21,8 @@ ectl_status ectl_slicing_resolve(ectl_slicing *slicing, const ectl_settings *set
 }
 
 ectl_range ectl_stripe(const ectl_slicing *slicing, size_t number) {
-    const size_t stripes = slicing->slices > 1 ? (size_t)ECTL_STRIPES_IN_SLICE * slicing->slices : 1;
+    const size_t stripes =
+        slicing->slices > 1 ? (size_t)ECTL_STRIPES_IN_SLICE * slicing->slices : 1;
     const size_t place = number * slicing->slices + slicing->slice;
     return (ectl_range){slicing->whole_dim * place / stripes,
                         slicing->whole_dim * (place + 1) / stripes};
@@ -35,7 +38,7 @@ uint64_t ectl_slice_dim(const ectl_slicing *slicing) {
 ectl_status ectl_slicing_reserve(ectl_slicing *slicing, size_t arrays, ectl_error *error) {
     static_assert(sizeof(ectl_input) >= sizeof(ectl_output), "the room serves both");
     const size_t capacity = arrays + ECTL_STRIPES_IN_SLICE;
-    if (slicing->slices == 1 || capacity <= slicing->capacity)
+    if (capacity <= slicing->capacity)
         return ECTL_OK;
     void *pieces = ectl_allocate(capacity, sizeof(ectl_input));
     if (!pieces)
@@ -48,15 +51,13 @@ ectl_status ectl_slicing_reserve(ectl_slicing *slicing, size_t arrays, ectl_erro
 
 /* The same for either kind of array. A frozen one may have no data. */
 #define DEFINE_SLICING(name, type)                                                                 \
-    ectl_status name(ectl_slicing *slicing, const type **arrays, size_t *count,                    \
-                     ectl_error *error) {                                                          \
-        if (slicing->slices == 1)                                                                  \
-            return ECTL_OK;                                                                        \
+    static ectl_status name(ectl_slicing *slicing, const type **arrays, size_t *count,             \
+                            ectl_error *error) {                                                   \
         ECTL_TRY(ectl_slicing_reserve(slicing, *count, error));                                    \
         const type *array = *arrays;                                                               \
         uint64_t begin = 0;                                                                        \
         *count = 0;                                                                                \
-        for (size_t i = 0; i < ECTL_STRIPES_IN_SLICE; i++) {                                       \
+        for (size_t i = 0; i < ectl_stripe_count(slicing); i++) {                                  \
             for (ectl_range left = ectl_stripe(slicing, i); left.begin < left.end;) {              \
                 while (left.begin >= begin + array->length)                                        \
                     begin += array++->length;                                                      \
@@ -73,5 +74,24 @@ ectl_status ectl_slicing_reserve(ectl_slicing *slicing, size_t arrays, ectl_erro
         return ECTL_OK;                                                                            \
     }
 
-DEFINE_SLICING(ectl_slice_inputs, ectl_input)
-DEFINE_SLICING(ectl_slice_outputs, ectl_output)
+DEFINE_SLICING(cut_inputs, ectl_input)
+DEFINE_SLICING(cut_outputs, ectl_output)
+
+ectl_status ectl_slice_inputs(ectl_slicing *slicing, const ectl_input **arrays, size_t *count,
+                              ectl_error *error) {
+    return slicing->slices > 1 ? cut_inputs(slicing, arrays, count, error) : ECTL_OK;
+}
+
+ectl_status ectl_slice_outputs(ectl_slicing *slicing, const ectl_output **arrays, size_t *count,
+                               ectl_error *error) {
+    return slicing->slices > 1 ? cut_outputs(slicing, arrays, count, error) : ECTL_OK;
+}
+
+ectl_status ectl_slice_marks(ectl_slicing *slicing, const float *vector, const ectl_input **arrays,
+                             size_t *count, ectl_error *error) {
+    ECTL_TRY(cut_inputs(slicing, arrays, count, error));
+    ectl_input *pieces = slicing->pieces;
+    for (size_t i = 0; i < *count; vector += pieces[i++].length)
+        pieces[i] = (ectl_input){vector, pieces[i].length, ECTL_FP32, pieces[i].frozen};
+    return ECTL_OK;
+}

@@ -39,4 +39,8 @@ ectl_status ectl_slice_inputs(ectl_slicing *slicing, const ectl_input **arrays, 
 ectl_status ectl_slice_outputs(ectl_slicing *slicing, const ectl_output **arrays, size_t *count,
                                ectl_error *error);
 
+/* Likewise, but the pieces are then those of a vector that holds the slice alone. */
+ectl_status ectl_slice_marks(ectl_slicing *slicing, const float *vector, const ectl_input **arrays,
+                             size_t *count, ectl_error *error);
+
 #endif

@@ -143,12 +143,13 @@ def test_only_the_same_run_goes_on():
     again = f"train {LONG} --out run --resume"
     assert "--momentum is 0.5 there, and 0.6 here" in refusal(f"{again} --momentum 0.6")
     assert "--l2 is the default there" in refusal(f"{again} --l2 0.1")
-    assert "unfinished run" in refusal(f"train {LONG} --out run")
+    assert "give --resume" in refusal(f"train {LONG} --out run")
     shutil.move("data", "moved")
     make_data("data", 3, columns=40, rows=301)
     assert "the data is" in refusal(again)
     assert CHECKPOINT.read_bytes() == before
     spelled = again.replace("data", "moved") + " --momentum 50% --seed 0 --method econtrol"
+    spelled += " --schedule taper --log-every 7"
     assert "Going on after round" in run(spelled).stderr
 
 
@@ -168,3 +169,11 @@ def test_two_runs_cannot_share_a_folder():
         wait_for_a_checkpoint()
         assert "another run is using" in refusal(f"train {flags} --out run --resume")
         process.kill()
+
+
+def test_a_folder_never_mixes_two_runs():
+    train(f"{SLICED} --rounds 20 --out run")
+    CHECKPOINT.unlink()
+    interrupt(f"{LONG} --overwrite")
+    assert [*Path("run").iterdir()] == [CHECKPOINT]
+    assert result_of(f"{LONG} --overwrite", "run") == result_of(LONG, "unbroken")

@@ -174,3 +174,20 @@ def test_an_epoch_is_as_many_rows_whoever_takes_part():
     flags = "data --clients 10 --batch 4 --epochs 2 --method sgd"
     every, some = train(flags), train(f"{flags} --participation 0.2")
     assert (some["rounds"], some["bytes_dense"]) == (5 * every["rounds"], every["bytes_dense"])
+
+
+def test_no_site_is_left_out_in_silence():
+    write_sites(*make_data("unused", 2), [100, 200])
+    Path("site-3").write_text("1\n0\n")
+    assert train("site-{rank} --rounds 5", 2)["clients"] == 4
+    Path("site-2").unlink()
+    assert "cannot open site-2" in refusal("train site-{rank}")
+
+
+def test_the_automatic_step_allows_for_the_downlink_and_spares_sampled_clients():
+    flags = f"{FASHION_MNIST} --rounds 500 --clients 500"
+    sampled = train(f"{flags} --participation 0.02")
+    dense = train(f"{flags} --participation 0.02 --method sgd")
+    assert sampled["step"] > dense["step"] / 2
+    blind = train("synthetic:least-squares --downlink randk:3% --method sgd")
+    assert blind["restarts"] == 0

@@ -184,8 +184,8 @@ static void sum(twins *t, const ectl_bytes *messages, size_t count) {
         ON_BOTH(t, ectl_server_add_message(s->server, messages[0].data, messages[0].size, -1,
                                            s->direction, ARRAYS, &s->error));
     if (ectl_server_relay_bound(t->sides[CPU].server) > 0 && below(t, 2)) {
-        ON_BOTH(t, ectl_server_relay(s->server, messages, count, s->results, t->room, &s->relayed,
-                                     &s->error));
+        ON_BOTH(t, ectl_server_relay(s->server, messages, count, s->gradient, ARRAYS, s->results,
+                                     t->room, &s->relayed, &s->error));
         compare_results(t, worked ? t->sides[CPU].relayed : 0);
     } else if (below(t, 2))
         ON_BOTH(t, ectl_server_apply(s->server, messages, count, -0.3, s->direction, ARRAYS,

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from numpy.testing import assert_allclose, assert_array_equal
+from torch import nn
 from torch.nn.parallel import DistributedDataParallel as DDP
 
 import econtrol
@@ -128,3 +129,27 @@ def test_sharding_spares_bytes_and_without_compression_changes_nothing():
     gathered, sharded = run(slices=1), run(slices=4)
     assert torch.equal(gathered[0], sharded[0])
     assert sharded[1] < 0.55 * gathered[1]
+
+
+class Rarely(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.always, self.sometimes = nn.Parameter(torch.zeros(99)), nn.Parameter(torch.zeros(99))
+        self.table = nn.Embedding.from_pretrained(torch.zeros(40, 5), freeze=False)
+
+    def forward(self, step):
+        loss = (self.always - 1).square().sum() + (
+            self.table(torch.tensor(step % 40)) - 1
+        ).square().sum()
+        return loss + (self.sometimes.sum() if step % 4 == 0 else 0)
+
+
+@pytest.mark.parametrize("slices", [1, 2])
+@on_ranks(2)
+def test_what_a_relay_holds_back_is_not_sent_while_it_would_be_dropped(slices):
+    """DDP drops the direction of an unused parameter, and we that of an idle row."""
+    model = DDP(Rarely(), find_unused_parameters=True)
+    register(model, compressor="topk:50%", downlink="topk:10%", slices=slices)
+    train(model, torch.optim.SGD(model.parameters(), 0.05), 1600, lambda model, step: model(step))
+    assert model.module.sometimes.mean().item() == pytest.approx(-0.05 * 400, rel=0.03)
+    assert (model.module.table.weight - 1).abs().max() < 0.1

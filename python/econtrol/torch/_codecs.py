@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from econtrol import Client, Server, _core, plan_exchange
-from econtrol._arrays import Bytes, as_input, as_output
+from econtrol._arrays import Bytes, as_output
 from econtrol._settings import Options
 
 
@@ -18,6 +18,8 @@ class Codecs:
     def __init__(
         self, dim: int, rank: int, ranks: int, settings: tuple[str, str], options: Options
     ) -> None:
+        if {"slice", "receiver"} & {*options}:
+            raise TypeError("the options slice and receiver are set by the exchange itself")
         self.plan = plan_exchange(dim, ranks, *settings, **options)
         sliced: list[Options] = [
             {**options, "downlink": self.plan.downlink, "slices": self.plan.slices, "slice": i}
@@ -45,7 +47,7 @@ class Codecs:
     def encode(self, inputs: Sequence[object]) -> list[Bytes]:
         """The messages last until the next call."""
         gpu = self._clients[0]._gpu
-        lent = [as_input(each, gpu) for each in inputs]
+        lent = self._clients[0]._lent(inputs)
         messages: list[Bytes] = []
         for i, client in enumerate(self._clients):
             bound = client.message_bound
@@ -68,10 +70,12 @@ class Codecs:
         for server, message in zip(self._receivers or self._servers, messages, strict=True):
             _core.message_add(message, lent, -1, server._ready())
 
-    def relay(self, received: Sequence[Sequence[Bytes]]) -> list[bytes]:
+    def relay(self, received: Sequence[Sequence[Bytes]], inputs: Sequence[object]) -> list[bytes]:
         """Each rank's parts begin with its messages for the slices that are served here."""
+        marks = self._clients[0]._lent(inputs) if self._servers else []
         return [
-            server.relay([parts[i] for parts in received]) for i, server in enumerate(self._servers)
+            _core.server_relay(server._ready(), [parts[i] for parts in received], marks)
+            for i, server in enumerate(self._servers)
         ]
 
     def finish(

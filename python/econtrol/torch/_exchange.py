@@ -194,6 +194,7 @@ class Exchange:
         arrays: list[Tensor] = []
         rows: dict[int, Any] = {}
         codecs = self.codecs
+        inputs: list[object] = []
         messages: list[Bytes] = []
 
         def lend() -> list[Tensor]:
@@ -208,7 +209,7 @@ class Exchange:
             ]
 
         def encode() -> Sequence[Bytes]:
-            inputs: list[object] = [*lend()]
+            inputs[:] = lend()
             for table, active in rows.items():
                 inputs[table] = Frozen(self.sizes[table], arrays[table], active.tobytes())
             for i in np.flatnonzero(~self._active):
@@ -237,15 +238,17 @@ class Exchange:
         else:
             received = self._peers.share("message", encode, take_out)
         served = len(codecs.served_by(self._peers.rank))
-        return arrays, rows, self._relayed(received), [parts[served:] for parts in received]
+        return arrays, rows, self._relayed(received, inputs), [parts[served:] for parts in received]
 
-    def _relayed(self, received: list[list[Part]]) -> Sequence[Sequence[Bytes]]:
+    def _relayed(
+        self, received: list[list[Part]], inputs: list[object]
+    ) -> Sequence[Sequence[Bytes]]:
         codecs = self.codecs
         if not codecs.plan.downlink:
             return [[parts[0] for parts in received]]
         if not codecs.plan.owners:
-            return [[message] for message in codecs.relay(received)]
-        relayed = self._peers.share("relayed", lambda: codecs.relay(received))
+            return [[message] for message in codecs.relay(received, inputs)]
+        relayed = self._peers.share("relayed", lambda: codecs.relay(received, inputs))
         return [[message] for parts in relayed for message in parts]
 
     def _timed(self, work: Callable[[], list[list[Part]]]) -> list[list[Part]]:

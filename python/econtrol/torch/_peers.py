@@ -65,7 +65,9 @@ class Peers:
             bodies = produce()
         except Exception as error:
             meanwhile, failure = tuple, error
-            bodies = [np.frombuffer(f"{type(error).__name__}: {error}".encode(), "u1")] * self.size
+            bodies = [
+                np.frombuffer(bytearray(f"{type(error).__name__}: {error}".encode()), "u1")
+            ] * self.size
         sizes, bodies = self._exchange(topic, -1 if failure else 1, bodies, meanwhile)
         if failure:
             raise failure
