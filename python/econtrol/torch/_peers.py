@@ -165,8 +165,8 @@ class Peers:
 
         def finish() -> list[Part]:
             transfer.wait()
-            arrived = torch.empty_like(frames, device="cpu", pin_memory=True).copy_(frames)
-            return np.split(arrived.numpy(), np.cumsum(lengths)[:-1])
+            arrived = torch.empty_like(frames, device="cpu", pin_memory=frames.is_cuda)
+            return np.split(arrived.copy_(frames).numpy(), np.cumsum(lengths)[:-1])
 
         return finish
 
