@@ -174,7 +174,7 @@ ectl_status open_gpu(ectl_machine *machine, int device, size_t arrays, uint64_t 
     gpu->team = machine->team;
     const visit here(gpu);
     ECTL_TRY(status_of(gpu, error));
-    launch(gpu, probe, 1U, WARP);
+    launch(gpu, probe, 1, WARP);
     gpu->multiprocessors = (unsigned)attribute(gpu, cudaDevAttrMultiProcessorCount);
     const size_t in_cache = attribute(gpu, cudaDevAttrL2CacheSize) / 2 / sizeof(float);
     gpu->window_length =

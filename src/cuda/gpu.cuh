@@ -65,8 +65,9 @@ void launch_on(ectl_gpu *gpu, cudaStream_t stream, void (*kernel)(Parameters...)
         note(gpu, cudaLaunchKernelEx(&shape, kernel, arguments...));
 }
 
-template <class... Arguments> void launch(ectl_gpu *gpu, Arguments... arguments) {
-    launch_on(gpu, gpu->stream, arguments...);
+template <class Kernel, class... Arguments>
+void launch(ectl_gpu *gpu, Kernel kernel, size_t blocks, unsigned threads, Arguments... arguments) {
+    launch_on(gpu, gpu->stream, kernel, blocks, threads, arguments...);
 }
 
 /* What is queued on that stream from now on comes after what the handle's has so far. */
