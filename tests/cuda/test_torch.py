@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 import unittest
-import warnings
 
 import torch
 import torch.distributed as dist
@@ -160,25 +159,18 @@ def both_interfaces_train_as_through_the_host(group):
     for interface, settings in itertools.product(
         ["update", "gradient", "hook"], [{}, sparse, sharded]
     ):
-        weights, losses, stats, device = train(group, interface, 40, **settings)
+        weights, losses, stats, device = train(group, interface, 40, device="cuda", **settings)
         assert device == "cuda"
         assert sum(losses[-5:]) / 5 < losses[0] / 5, (interface, settings, losses)
         assert stats["bytes_sent"] < stats["bytes_dense"] / 4
-        assert torch.equal(weights, train(group, interface, 40, device="cpu", **settings)[0])
+        assert torch.equal(weights, train(group, interface, 40, **settings)[0])
 
 
 def an_overflow_on_one_rank_skips_the_step_on_all(group):
     for interface in "update", "hook":
-        weights, _, stats, _ = train(group, interface, 8, poisoned=3)
+        weights, _, stats, _ = train(group, interface, 8, poisoned=3, device="cuda")
         assert weights.isfinite().all()
         assert stats["skipped_steps"] == 1
-
-
-def other_compressors_go_through_the_host(group):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert train(group, "update", 3, compressor="randk:50%")[3] == "cpu"
-    assert any("randk does not run on a GPU" in str(each.message) for each in caught)
 
 
 @contextlib.contextmanager
@@ -201,7 +193,6 @@ def on_rank(rank, folder):
         for test in (
             both_interfaces_train_as_through_the_host,
             an_overflow_on_one_rank_skips_the_step_on_all,
-            other_compressors_go_through_the_host,
         ):
             with announced(f"{test.__name__} over {backend}", quiet=rank > 0):
                 test(group)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from econtrol import DeviceError, Error
+from econtrol import Error
 from econtrol._arrays import Bytes, Frozen
 from econtrol._settings import Options, gpu_in
 from econtrol.torch._codecs import Codecs
@@ -37,6 +37,7 @@ class Exchange:
         self._peers, self._model = peers, model
         self._settings = method, compressor
         self._options: Options = {"threads": min(torch.get_num_threads(), 8), **options}
+        self.device = torch.device(gpu_in(options) or "cpu")
         self._counts = dict.fromkeys(
             ["steps", "skipped_steps", "bytes_dense", "codec_seconds"], 0.0
         )
@@ -48,7 +49,7 @@ class Exchange:
         self.names = sorted(parameters)
         self.parameters = [parameters[name] for name in self.names]
         self.sizes = [parameter.numel() for parameter in self.parameters]
-        self._start_on_best_device()
+        self.start_afresh()
         self._staging = Staging(self.parameters, self.device)
         tables = embedding_tables(self._model) if self.codecs.description.keeps_estimator else ()
         self._tables = [
@@ -56,21 +57,6 @@ class Exchange:
             for i, each in enumerate(self.parameters)
             if id(each) in tables and each.is_contiguous()
         ]
-
-    def _start_on_best_device(self) -> None:
-        """The parameters' GPU, unless the user chose. The results are the same on any."""
-        chosen = "device" in self._options
-        first, *others = {parameter.device for parameter in self.parameters}
-        usual = first if first.type == "cuda" and not others else "cpu"
-        self.device = torch.device(gpu_in({"device": usual, **self._options}) or "cpu")
-        try:
-            self.start_afresh()
-        except (Error, DeviceError) as reason:
-            if chosen or self.device.type == "cpu":
-                raise
-            self.device = torch.device("cpu")
-            self.start_afresh()
-            warnings.warn(f"tensors are copied to the CPU, since {reason}", stacklevel=1)
 
     def start_afresh(self) -> None:
         options: Options = {**self._options, "device": self.device}

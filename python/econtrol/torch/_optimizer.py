@@ -13,7 +13,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from econtrol._settings import Options
+from econtrol._settings import Options, gpu_in
 from econtrol.errors import Error
 from econtrol.torch._buffers import Buffers
 from econtrol.torch._exchange import Exchange, check_saved_terms
@@ -54,7 +54,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
         **options: Unpack[Options],
     ) -> None:
         self.optimizer, self._model = optimizer, model
-        self._peers = Peers(process_group, model)
+        self._peers = Peers(process_group, gpu_in(options))
         self._own_terms = {
             "interface": "optimizer",
             "compress": compress,
