@@ -13,7 +13,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build mpi package demo test test-all test-sanitizers test-neon test-cuda gpu test-gpu bench-gpu lint bench bench-network figures clean
+.PHONY: build mpi package demo test test-all test-sanitizers test-neon test-cuda gpu test-gpu bench-gpu lint bench bench-network bench-quality figures clean
 .NOTPARALLEL:
 
 build:
@@ -103,6 +103,12 @@ bench-network: package
 	@$(call compile,build)
 	$(VENV)/python bench/mpi.py $(FASHION_MNIST)
 	$(VENV)/python bench/resnet.py
+	$(VENV)/python bench/time_to_loss.py
+
+# This and bench-network take the folder DATA, as docs/quality.md describes.
+bench-quality: build package
+	@scripts/setup data plots
+	$(VENV)/python bench/quality.py $(if $(FULL),--full --figure docs/figures/quality.svg)
 
 # DATA is a folder with mnist/, splice, a9a and w8a. docs/experiments.md says where to get them.
 figures: build

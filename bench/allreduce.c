@@ -10,7 +10,7 @@
 
 static void train(arena *memory, const recipe *plan) {
     const problem *task = plan->task;
-    const learner model = learner_open(memory, plan->options->optimizer, task->dim);
+    learner model = learner_open(memory, plan->options->optimizer, task->dim);
     float *g = NEW(memory, float, task->dim);
     task->start(task, model.x);
     double seconds = 0;

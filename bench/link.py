@@ -1,9 +1,15 @@
 """A slow link between two network namespaces. Making them needs root."""
 
 import contextlib
+import json
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
+from typing import Any
+
+# Page faults on memory that malloc gave back would add tens of milliseconds, at random.
+KEEPS_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 
 
 @contextlib.contextmanager
@@ -33,3 +39,25 @@ def limit_link(rate: str, namespace: str | None = None) -> None:
     subprocess.run(
         ["tc", *where, "qdisc", "replace", "dev", "wire", "root", "tbf", *limit], check=True
     )
+
+
+def on_two_ranks(*flags: str, **environment: str) -> Any:
+    """Runs this script again in each namespace, and returns the JSON that rank 0 prints."""
+    environment |= {
+        "MASTER_ADDR": "10.9.0.1",
+        "MASTER_PORT": "29500",
+        "WORLD_SIZE": "2",
+        "GLOO_SOCKET_IFNAME": "wire",
+        "TORCH_CPP_LOG_LEVEL": "ERROR",
+    }
+    with linked_namespaces() as names:
+        ranks = [
+            subprocess.Popen(
+                ["ip", "netns", "exec", name, sys.executable, *sys.argv, *flags],
+                stdout=subprocess.PIPE,
+                env=os.environ | environment | {"RANK": str(rank), "OMP_NUM_THREADS": "1"},
+            )
+            for rank, name in enumerate(names)
+        ]
+        outputs = [rank.communicate()[0] for rank in ranks]
+    return json.loads(outputs[0])

@@ -4,74 +4,47 @@ It makes two network namespaces joined by a veth pair, so it must run as root.
 """
 
 import argparse
+import functools
 import itertools
 import json
-import os
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch.distributed import GradBucket  # type: ignore[attr-defined]
-from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
-from torch.futures import Future
-from torch.nn.parallel import DistributedDataParallel
 
-import econtrol.torch
-from link import limit_link, linked_namespaces
+from link import KEEPS_MEMORY, limit_link, on_two_ranks
+from quality_peers import Contender, with_ddp, with_hook, with_optimizer, with_powersgd
 from tables import print_row
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 from cifar_models import resnet18
 
-SPEC = "topk:3%,values=sign"
-CONTENDERS = [
-    "no exchange",
-    "DDP",
-    "fp16 hook",
-    "PowerSGD",
-    "optimizer",
-    "hook",
-    "auto optimizer",
-    "auto hook",
-]
-SLOW = ["DDP", "fp16 hook", "auto optimizer", "auto hook"]
+CONTENDERS: dict[str, Contender | None] = {
+    "no exchange": None,
+    "DDP": with_ddp,
+    "fp16 hook": functools.partial(with_ddp, fp16=True),
+    "PowerSGD": functools.partial(with_powersgd, rank=4),
+    "optimizer": with_optimizer,
+    "hook": with_hook,
+    "Top-K updates": functools.partial(
+        with_optimizer, method="ec", compressor="topk:3%,values=sign", compress="update"
+    ),
+}
+SLOW = ["DDP", "fp16 hook"]
 WARM_UP = 4
 
-# Page faults on memory that malloc gave back would add tens of milliseconds, at random.
-KEEPS_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 GIVES_MEMORY_BACK = {"MALLOC_MMAP_THRESHOLD_": "65536"}
-
-
-def waiting_powersgd(state: Any, bucket: GradBucket) -> Future[torch.Tensor]:
-    """On Gloo it hangs unless each bucket is waited for."""
-    future: Future[torch.Tensor] = powerSGD_hook.powerSGD_hook(state, bucket)
-    future.wait()
-    return future
 
 
 def make_step(name: str) -> Callable[[], None]:
     model: torch.nn.Module = resnet18(small_images=False)
     optimizer: torch.optim.Optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
-    method, spec = ("auto", "auto") if "auto" in name else ("ec", SPEC)
-    if "optimizer" in name:
-        optimizer = econtrol.torch.DistributedOptimizer(optimizer, model, method, spec)
-    elif name != "no exchange":
-        model = DistributedDataParallel(model, gradient_as_bucket_view=True)
-        if name == "fp16 hook":
-            model.register_comm_hook(None, default_hooks.fp16_compress_hook)
-        elif name == "PowerSGD":
-            state = powerSGD_hook.PowerSGDState(
-                None, matrix_approximation_rank=4, start_powerSGD_iter=2
-            )
-            model.register_comm_hook(state, waiting_powersgd)
-        elif name != "DDP":
-            econtrol.torch.register(model, method, spec)
+    if contender := CONTENDERS[name]:
+        model, optimizer, _ = contender(model, optimizer)
 
     def step() -> None:
         optimizer.zero_grad()
@@ -113,27 +86,6 @@ def peak_bytes(name: str) -> int:
     return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def on_two_ranks(*flags: str, **environment: str) -> Any:
-    environment |= {
-        "MASTER_ADDR": "10.9.0.1",
-        "MASTER_PORT": "29500",
-        "WORLD_SIZE": "2",
-        "GLOO_SOCKET_IFNAME": "wire",
-        "TORCH_CPP_LOG_LEVEL": "ERROR",
-    }
-    with linked_namespaces() as names:
-        ranks = [
-            subprocess.Popen(
-                ["ip", "netns", "exec", name, sys.executable, __file__, *sys.argv[1:], *flags],
-                stdout=subprocess.PIPE,
-                env=os.environ | environment | {"RANK": str(rank), "OMP_NUM_THREADS": "1"},
-            )
-            for rank, name in enumerate(names)
-        ]
-        outputs = [rank.communicate()[0] for rank in ranks]
-    return json.loads(outputs[0])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rates", nargs="+", default=["1gbit", "100mbit"])
@@ -151,7 +103,7 @@ def main() -> None:
         )
         dist.destroy_process_group()
         return
-    print_row(f"PyTorch {torch.__version__}", CONTENDERS)
+    print_row(f"PyTorch {torch.__version__}", [*CONTENDERS])
     for rate, seconds in on_two_ranks("--as-rank", "time", **KEEPS_MEMORY).items():
         added = {name: seconds[name] - seconds["no exchange"] for name in CONTENDERS}
         print_row(f"{rate}, ms", [f"{1e3 * seconds[name]:.0f}" for name in CONTENDERS])

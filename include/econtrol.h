@@ -14,6 +14,7 @@
  *    threads. Messages and saved states are always in host memory.
  *  - The caller owns all buffers. Only the create, retune and import functions allocate;
  *    docs/gpu.md has the exceptions on a GPU.
+ *  - A call takes up to 512 kB of stack.
  *  - A handle serves one call at a time. Different handles are independent.
  */
 #ifndef ECONTROL_H
@@ -80,7 +81,7 @@ typedef struct {
     const char *method;       /* NULL or "auto": the recommended one */
     const char *compressor;   /* a SPEC such as "topk:1%,values=q8"; NULL or "auto": the same */
     uint64_t dim;             /* entries in all; may stay 0 when `arrays` is given */
-    const ectl_array *arrays; /* optional: the names and shapes that make up the vector */
+    const ectl_array *arrays; /* the names and shapes in the vector, which `auto` makes use of */
     size_t array_count;
     double beta;            /* 0..1; they need agree only on whether it is 0 */
     uint32_t resync_period; /* rounds in which a client sends all of h once; 0: automatic */
@@ -89,7 +90,7 @@ typedef struct {
     uint32_t repeats;     /* neolithic: compressions in a message; 0: automatic */
     uint32_t slices;      /* with 2 or more, calls take whole vectors and touch only one slice: */
     uint32_t slice;       /* this one, from 0 */
-    const char *downlink; /* server: the SPEC with which ectl_server_relay() compresses, or NULL */
+    const char *downlink; /* the SPEC with which ectl_server_relay() compresses, or NULL */
 
     /* These are local. */
     double eta;         /* 0..1; docs/methods.md says what it is to each method */
@@ -149,7 +150,8 @@ const char *ectl_isa(size_t index);                 /* those that this CPU runs,
 
 /*
  * A vector is a list of contiguous arrays, taken end to end. If the settings name arrays, the list
- * must match them; otherwise any list of `dim` entries in all will do.
+ * must match them, unless it is a single array or is cut up to freeze parts. Otherwise any list of
+ * `dim` entries in all will do.
  */
 typedef enum { ECTL_FP32, ECTL_BF16, ECTL_FP16 } ectl_dtype;
 

@@ -33,20 +33,33 @@ static void put(walk *self, size_t rank, const void *data, size_t size) {
     records_put(&self->file, rank == EVERY_RANK ? 0 : rank, data, size);
 }
 
-static void pass_bytes(walk *self, void *data, size_t size) {
+static void pass_from(walk *self, size_t rank, void *data, size_t size) {
     if (!self->loads) {
-        put(self, EVERY_RANK, data, size);
+        put(self, rank, data, size);
         return;
     }
-    const ectl_bytes record = records_take(&self->file, EVERY_RANK);
-    self->fits &= record.size == size;
+    const ectl_bytes record = records_take(&self->file, rank);
+    self->fits &= record.size == size || (rank != EVERY_RANK && rank != own_rank());
     if (record.size == size && size > 0)
         memcpy(data, record.data, size);
 }
 
-static void pass_learner(walk *self, const learner *model) {
+static void pass_bytes(walk *self, void *data, size_t size) {
+    pass_from(self, EVERY_RANK, data, size);
+}
+
+static void pass_learner(walk *self, learner *model) {
     pass_bytes(self, model->x, model->dim * sizeof(float));
-    pass_bytes(self, model->velocity, model->velocity ? model->dim * sizeof(float) : 0);
+    pass_bytes(self, model->moments, model->moment_count * sizeof(float));
+    pass_bytes(self, &model->steps, sizeof model->steps);
+}
+
+/* Of a client, which only that rank has. */
+static void pass_optimizer(walk *self, size_t rank, learner *own) {
+    void *places[] = {own ? own->moments : NULL, own ? &own->steps : NULL};
+    const size_t sizes[] = {own ? own->moment_count * sizeof(float) : 0, own ? sizeof own->steps : 0};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        pass_from(self, rank, places[i], sizes[i]);
 }
 
 static void pass_client(walk *self, size_t rank, ectl_client *client) {
@@ -104,6 +117,8 @@ static void pass_state(walk *self, const training *run) {
             pass_client(self, rank, rank == own_rank() ? client_of(run, number)->codecs[i] : NULL);
         if (run->mixing.known)
             pass_learner(self, &client_of(run, number)->own);
+        if (run->plan->options->sends_updates)
+            pass_optimizer(self, rank, rank == own_rank() ? &client_of(run, number)->own : NULL);
     }
 }
 
@@ -142,11 +157,11 @@ static bool check_terms(walk *self, const keeping *keep, failure *why) {
 
 static void copy_to_replicas(const training *run) {
     const learner *first = &run->replicas->model;
-    for (const replica *other = run->replicas + 1; other < run->replicas + run->replica_count;
+    for (replica *other = run->replicas + 1; other < run->replicas + run->replica_count;
          other++) {
         memcpy(other->model.x, first->x, first->dim * sizeof(float));
-        if (first->velocity)
-            memcpy(other->model.velocity, first->velocity, first->dim * sizeof(float));
+        memcpy(other->model.moments, first->moments, first->moment_count * sizeof(float));
+        other->model.steps = first->steps;
     }
 }
 

@@ -22,6 +22,8 @@ static void spell_out(const arguments *given, const recipe *plan, const char **v
     values[DOWNLINK] = *plan->exchange.downlink ? plan->exchange.downlink
                        : values[DOWNLINK]       ? "none"
                                                 : NULL;
+    if (plan->settings.beta == 0)
+        values[BETA] = "0";
     values[CLIENTS] = arena_format(given->memory, "%zu", plan->task->clients);
     if (is_method(&plan->codec, "neolithic") && !given->values[DOWNLINK])
         values[DOWNLINK] = NULL;
@@ -48,12 +50,12 @@ const char *train_terms(const arguments *given, const recipe *plan) {
     values[TEST] = NULL;
     values[DOWNLINK] = *plan->exchange.downlink ? plan->exchange.downlink : "none";
     values[SCHEDULE] = plan->steps.text;
+    values[MOMENTUM] = arena_format(memory, "%.15g", plan->options->optimizer.momentum);
     values[LOG_EVERY] = NULL;
     const char *text = "";
     for (size_t i = 0; i < TARGET; i++)
-        if (plainest_value(memory, i, values[i]))
-            text = arena_format(memory, "%s%s = %s\n", text, train_flags[i].name,
-                                plainest_value(memory, i, values[i]));
+        if ((values[i] = plainest_value(memory, i, values[i])))
+            text = arena_format(memory, "%s%s = %s\n", text, train_flags[i].name, values[i]);
     return text;
 }
 

@@ -34,6 +34,8 @@ enum {
     REGIME,
     SCHEDULE,
     RAMP,
+    OPTIMIZER,
+    COMPRESS,
     MOMENTUM,
     WEIGHT_DECAY,
     ITERATE,

@@ -26,6 +26,29 @@ static void send(const training *run, participant *client, const float *vector) 
     }
 }
 
+/* The shared model, less what the client has yet to send. */
+static void look_ahead(const training *run, const participant *client, const float *shared_x) {
+    float *x = client->own.x;
+    for (size_t i = 0; i < run->plan->exchange.slices; i++)
+        ectl_client_read(client->codecs[i], x, NULL, NULL);
+    for (size_t i = 0; i < run->task->dim; i++)
+        x[i] = shared_x[i] - x[i];
+}
+
+static void send_update(const training *run, turn now, const float *shared_x) {
+    participant *client = client_of(run, now.client);
+    const workbench *bench = &run->benches[now.worker];
+    const size_t dim = run->task->dim;
+    look_ahead(run, client, shared_x);
+    client->loss =
+        estimate_gradient(&run->source, &bench->estimator, now, client->own.x, bench->gradient);
+    memcpy(bench->update, client->own.x, dim * sizeof(float));
+    learner_step(&client->own, run->plan->options->optimizer, step_at(&run->plan->steps, now.round),
+                 bench->gradient);
+    add_multiple(bench->update, -1, client->own.x, dim);
+    send(run, client, bench->update);
+}
+
 static void take_turn(const training *run, turn now, const float *shared_x) {
     participant *client = client_of(run, now.client);
     const workbench *bench = &run->benches[now.worker];
@@ -150,7 +173,11 @@ static void step_replicas(const training *run, const worker *self, uint64_t roun
     for (size_t i = shared ? 0 : self->number; i < run->replica_count; i += self->count) {
         replica *own = &run->replicas[i];
         gather(run, &run->rosters[round % 2], own, crew);
-        if (crew->number == 0 && own->servers.news.status == ECTL_OK && !run->mixing.known)
+        if (crew->number > 0 || own->servers.news.status != ECTL_OK || run->mixing.known)
+            continue;
+        if (run->plan->options->sends_updates)
+            add_multiple(own->model.x, -1, own->direction, run->task->dim);
+        else
             learner_step(&own->model, run->plan->options->optimizer,
                          step_at(&run->plan->steps, round), own->direction);
     }
@@ -166,7 +193,7 @@ static void work(void *context, const worker *self) {
         const size_t end = called->count * (self->number + 1) / self->count;
         add_to_mean(run, self);
         for (size_t i = first; i < end; i++)
-            take_turn(run, (turn){round, called->clients[i], self->number}, x);
+            (run->plan->options->sends_updates ? send_update : take_turn)(run, (turn){round, called->clients[i], self->number}, x);
         workers_meet(self);
         step_replicas(run, self, round);
         if (self->number == 0)

@@ -15,7 +15,7 @@ typedef struct {
     size_t room_size;
     ectl_bytes *messages; /* of each slice, in that room */
     double loss;
-    learner own; /* only if the clients gossip */
+    learner own; /* only if the clients gossip, or send updates */
     ectl_status status;
     ectl_error error;
 } participant;
@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     float *gradient;
+    float *update; /* if the clients send those */
     estimator_room estimator;
 } workbench;
 

@@ -62,6 +62,8 @@ static bool parse_choices(const arguments *given, train_options *options, failur
     static const char *const inits[] = {"usual", "normal"};
     static const char *const starts[] = {NULL, "zero", "gradient"};
     static const char *const graphs[] = {"complete", "ring"};
+    static const char *const optimizers[] = {"sgd", "adamw"};
+    static const char *const vectors[] = {"gradient", "update"};
     const char *iterates[ITERATES];
     memcpy(iterates, iterate_names, sizeof iterates);
     iterates[ECTL_BEST_ITERATE] = NULL; /* it is the best in expectation, which no run can know */
@@ -71,6 +73,8 @@ static bool parse_choices(const arguments *given, train_options *options, failur
         !CHOOSE(INIT, inits, &places[INIT]) || !CHOOSE(START, starts, &places[START]) ||
         !CHOOSE(TOPOLOGY, graphs, &places[TOPOLOGY]) ||
         !CHOOSE(ITERATE, iterates, &places[ITERATE]) ||
+        !CHOOSE(OPTIMIZER, optimizers, &places[OPTIMIZER]) ||
+        !CHOOSE(COMPRESS, vectors, &places[COMPRESS]) ||
         !CHOOSE(REGIME, regime_names, &places[REGIME]))
         return false;
     options->holdout_from_clients = places[HOLDOUT_FROM];
@@ -79,6 +83,9 @@ static bool parse_choices(const arguments *given, train_options *options, failur
     options->codec.start = (ectl_start)places[START];
     options->graph = (topology)places[TOPOLOGY];
     options->iterate = (ectl_iterate)places[ITERATE];
+    options->optimizer.adamw = places[OPTIMIZER];
+    options->optimizer.momentum = places[OPTIMIZER] ? 0.9 : 0;
+    options->sends_updates = places[COMPRESS];
     options->regime = places[REGIME];
     return true;
 }
@@ -164,6 +171,10 @@ static bool check_together(const arguments *given, const train_options *options,
         (options->participation < 1 || compresses_downlink(values[DOWNLINK])))
         return REFUSE(why,
                       "no theorem here covers --participation or --downlink; give --step auto");
+    if (options->step_rule == STEP_THEORY && (options->optimizer.adamw || options->sends_updates))
+        return REFUSE(why, "no theorem here covers adamw or --compress update; give --step auto");
+    if (options->sends_updates && (is(values[METHOD], "choco") || is(values[METHOD], "ec-ideal")))
+        return REFUSE(why, "%s cannot take --compress update", values[METHOD]);
     if ((values[RESUME] || values[CHECKPOINT_EVERY]) && !values[OUT])
         return REFUSE(why, "--%s needs --out", values[RESUME] ? "resume" : "checkpoint-every");
     if (is_kind(options->estimator, ECTL_SMOOTHING) && options->estimator->tau < 1e-6)

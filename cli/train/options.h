@@ -51,6 +51,7 @@ typedef struct {
     double step_factor; /* of the automatic step, which then stands; or 0 */
     schedule steps;     /* without the rounds */
     optimizer_rule optimizer;
+    bool sends_updates;
     size_t regime; /* REGIMES: any */
     double target;
     bool target_is_share; /* of the error at the start */

@@ -42,9 +42,18 @@ bool outline_recipe(const problem *task, const train_options *options, const cha
     plan->sampled = larger((size_t)llround(options->participation * (double)task->clients), 1);
     plan->settings.method = method;
     plan->settings.dim = task->dim;
+    plan->settings.arrays = task->arrays;
+    plan->settings.array_count = task->array_count;
     plan->settings.seed = options->seed;
     if (!describe(plan, why))
         return false;
+    /* An h that is seldom sampled would hold the run back. */
+    if ((!method || strcmp(method, "auto") == 0) && plan->codec.keeps_estimator &&
+        plan->sampled < task->clients && plan->settings.beta == ECTL_DEFAULT) {
+        plan->settings.beta = 0;
+        if (!describe(plan, why))
+            return false;
+    }
     plan->steps.rounds = rounds_of(plan);
     if (plan->codec.warmup == 0 || plan->settings.warmup > 0)
         return true;
@@ -58,9 +67,12 @@ static bool check_memory(const recipe *plan, failure *why) {
     const ectl_description *codec = &plan->codec;
     const double shared_vectors = 4;
     const double vector = (double)task->dim * sizeof(float);
+    const unsigned own_model = is_method(codec, "choco") || plan->options->sends_updates
+                                   ? 2U + plan->options->optimizer.adamw
+                                   : 0;
     /* Where delta is 0, messages are usually far below their limit. */
     const double per_client = (codec->keeps_error + codec->running_means + codec->keeps_estimator +
-                               codec->starts_at_gradient + 2U * is_method(codec, "choco")) *
+                               codec->starts_at_gradient + own_model) *
                                   vector +
                               (codec->delta > 0 ? (double)codec->message_bytes : 0);
     double least =

@@ -18,7 +18,7 @@ static ectl_status open_client(training *run, size_t number, ectl_error *error) 
     participant *client = client_of(run, number);
     client->codecs = NEW(&run->memory, ectl_client *, slices);
     client->messages = NEW(&run->memory, ectl_bytes, slices);
-    if (run->mixing.known)
+    if (run->mixing.known || run->plan->options->sends_updates)
         client->own = started(run);
     ectl_status status = ECTL_OK;
     for (size_t i = 0; status == ECTL_OK && i < slices; i++) {
@@ -33,6 +33,8 @@ static ectl_status open_parts(training *run, ectl_error *error) {
     ectl_status status = ECTL_OK;
     for (size_t i = 0; status == ECTL_OK && i < run->workers; i++) {
         run->benches[i].gradient = NEW(&run->memory, float, run->task->dim);
+        if (run->plan->options->sends_updates)
+            run->benches[i].update = NEW(&run->memory, float, run->task->dim);
         status = estimator_room_open(&run->memory, &run->source, &run->benches[i].estimator, error);
     }
     for (replica *own = run->replicas;

@@ -1,5 +1,7 @@
 #include "train/step.h"
 
+static const double ADAMW_STEP = 3e-3; /* its steps do not depend on the curvature */
+
 /* What the compressor, as the method scales it, does to a usual vector. */
 typedef struct {
     double gain;   /* the share that gets through in a round */
@@ -10,6 +12,8 @@ typedef struct {
 static passage passage_of(const ectl_description *codec) {
     ectl_constants of = {0};
     ectl_compressor_constants(codec->compressor, codec->dim, &of, NULL);
+    if (after_prefix(codec->compressor, "lowrank:"))
+        return (passage){.gain = 1}; /* the steepest directions get through at once */
     if (of.unbiased)
         return (passage){codec->scale, codec->scale == 1 ? of.omega : 0, true};
     const double enlarges = !of.random && of.relative_error >= 1 ? sqrt(of.abc.B) : 1;
@@ -50,6 +54,8 @@ double automatic_step(const recipe *plan) {
     const problem *task = plan->task;
     const train_options *options = plan->options;
     const ectl_description *codec = &plan->codec;
+    if (options->optimizer.adamw)
+        return ADAMW_STEP;
     const double rounds_per_turn = (double)task->clients / (double)plan->sampled;
     const landscape terrain = task->survey(task);
     const passage through = passage_of(codec);

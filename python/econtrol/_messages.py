@@ -1,6 +1,5 @@
 """Messages without a method's memory."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +21,8 @@ class MessageInfo(NamedTuple):
 def compress(x: Vector, compressor: str = "auto", seed: int = 0) -> bytes:
     """The message of C(x). A random compressor draws the same again for the same seed."""
     arrays = listed(x, None)
-    dim = sum(math.prod(np.shape(array)) for array in arrays)
-    client = _core.client_create(pack(dim, "compressed-sgd", compressor, {"seed": seed}), 0)
+    shapes = {str(i): np.shape(array) for i, array in enumerate(arrays)}
+    client = _core.client_create(pack(shapes, "compressed-sgd", compressor, {"seed": seed}), 0)
     return _core.client_encode(client, map(as_input, arrays))
 
 

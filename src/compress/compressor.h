@@ -3,6 +3,7 @@
 #define ECTL_COMPRESS_COMPRESSOR_H
 
 #include "compress/quantiser.h"
+#include "method/shapes.h"
 #include "method/sweep.h"
 #include "theory/constants.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     unsigned levels;
     double base;
     double norm;
+    ectl_shapes shapes; /* of the vector; the parser leaves them empty */
     char text[ECTL_SPEC_SIZE]; /* one spelling for each meaning */
 } ectl_spec;
 
@@ -47,6 +49,8 @@ struct ectl_family {
     ectl_poster_row poster;
     bool random;
     bool bears_delta; /* as eta or beta; the others get a share of it */
+    double tried_delta; /* for eta or beta, where the worst case is 0 and 1 would not do */
+    bool needs_shapes;  /* so slices are runs of whole rows */
 
     /* The worst case over all vectors. theory/constants.h says what to fill in. */
     ectl_constants (*constants)(const ectl_spec *spec, uint64_t dim);
@@ -69,7 +73,7 @@ struct ectl_family {
 
 extern const ectl_family ectl_none, ectl_topk, ectl_randk, ectl_randk_biased, ectl_adaptive,
     ectl_round_unbiased, ectl_round_biased, ectl_natural, ectl_dither_exp, ectl_dither_natural,
-    ectl_topk_dither, ectl_threshold, ectl_round_int, ectl_dither_biased, ectl_sign;
+    ectl_topk_dither, ectl_threshold, ectl_round_int, ectl_dither_biased, ectl_sign, ectl_lowrank;
 
 const ectl_family *ectl_family_at(size_t index);
 

@@ -1,6 +1,8 @@
 /* A sum on the CPU: a single pass, in which the payloads are added tile by tile. */
 #include "device/host_sum.h"
 
+#include "wire/factors.h"
+
 enum { TILE = 8192 };
 
 bool ectl_sum_is_direct(const ectl_sum *sum) {
@@ -38,9 +40,15 @@ static void deliver(const summing *job, float *mean_m, uint64_t at, void *target
 
 /* Returns the array that holds the index, and moves `begin` to its start. */
 static const ectl_output *array_at(const ectl_output *array, uint64_t *begin, uint64_t index) {
+    while (index < *begin)
+        *begin -= (--array)->length;
     while (index >= *begin + array->length)
         *begin += array++->length;
     return array;
+}
+
+static void *place_in(const ectl_output *array, uint64_t offset) {
+    return (char *)array->data + offset * ectl_dtype_size(array->dtype);
 }
 
 static void add_all(const ectl_sum *sum, ectl_reader *readers, ectl_range range, double factor,
@@ -68,7 +76,7 @@ static void sum_share(void *context, ectl_part part) {
         for (uint64_t at = begin; at < end;) {
             array = array_at(array, &array_begin, at);
             size_t count = ectl_min(end, array_begin + array->length) - at;
-            void *target = (char *)array->data + (at - array_begin) * ectl_dtype_size(array->dtype);
+            void *target = place_in(array, at - array_begin);
             if (job->direct)
                 add_all(sum, readers, (ectl_range){at, at + count}, *sum->factor, target);
             else
@@ -78,7 +86,50 @@ static void sum_share(void *context, ectl_part part) {
     }
 }
 
+static void sum_panels(void *context, ectl_part part) {
+    const summing *job = context;
+    const ectl_sum *sum = job->sum;
+    ectl_reader *readers = sum->readers + part.index * sum->addend_count;
+    for (size_t i = 0; i < sum->addend_count; i++)
+        readers[i].walk = ectl_panels_walk(sum->addends[i].payload);
+
+    _Alignas(64) float mean_m[ECTL_PANEL_ENTRIES];
+    size_t zeroed = 0;
+    const ectl_output *array = sum->arrays;
+    uint64_t array_begin = 0;
+    const ectl_payload *first = sum->addends->payload;
+    const ectl_range numbers = ectl_panels_within(first, ectl_share(part, first->size, 1));
+    for (size_t number = numbers.begin; number < numbers.end; number++) {
+        ectl_panel panel = ectl_panel_numbered(&readers->walk, number);
+        const size_t entries = panel.rows * panel.columns;
+        if (entries > zeroed)
+            memset(mean_m, 0, (zeroed = entries) * sizeof(float));
+        for (size_t i = 0; i < sum->addend_count; i++) {
+            panel = ectl_panel_numbered(&readers[i].walk, number);
+            ectl_panel_add(job->kernels, sum->addends[i].payload, &panel,
+                           (ectl_targets){mean_m, (float)sum->addends[i].weight, NULL, 0},
+                           panel.columns);
+        }
+        const size_t run = panel.stride == panel.columns ? entries : panel.columns;
+        for (size_t done = 0, count; done < entries; done += count) {
+            const uint64_t at = panel.first + done / run * panel.stride + done % run;
+            array = array_at(array, &array_begin, at);
+            count = ectl_min(run - done % run, array_begin + array->length - at);
+            deliver(job, mean_m + done, at, place_in(array, at - array_begin), array->dtype, count);
+        }
+    }
+}
+
+/* If not, tiles serve a low-rank payload too, but each decodes the panels that it touches anew. */
+static bool has_one_set_of_panels(const ectl_sum *sum) {
+    for (size_t i = 0; i < sum->addend_count; i++)
+        if (sum->addends[i].payload->encoding != ECTL_LOW_RANK ||
+            !ectl_panels_match(sum->addends->payload, sum->addends[i].payload))
+            return false;
+    return sum->addend_count > 0;
+}
+
 void ectl_host_sum(const ectl_machine *machine, const ectl_sum *sum) {
-    ectl_team_run(machine->team, sum_share,
+    ectl_team_run(machine->team, has_one_set_of_panels(sum) ? sum_panels : sum_share,
                   &(summing){machine->kernels, sum, ectl_sum_is_direct(sum)});
 }

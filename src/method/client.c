@@ -112,7 +112,7 @@ void ectl_client_destroy(ectl_client *client) {
 ectl_status ectl_client_retune(ectl_client *client, const char *compressor, double eta, double beta,
                                ectl_error *error) {
     ectl_tuning tuning;
-    ECTL_TRY(ectl_tuning_resolve(client->setup.preset, client->setup.dim,
+    ECTL_TRY(ectl_tuning_resolve(client->setup.preset, client->setup.tuning.spec.shapes,
                                  compressor ? compressor : client->codec.tuning.spec.text, eta,
                                  beta, &tuning, error));
     return ectl_client_apply_tuning(client, &tuning, error);

@@ -26,8 +26,10 @@ static void write_share(void *context, ectl_part part) {
     const ectl_range share = ectl_share(part, job->range.end - first, IN_CACHE);
     ectl_reader sent;
     ectl_reader_open(&sent, client->setup.machine.kernels, &client->sent.payload);
-    for (uint64_t at = share.begin; at < share.end; at += IN_CACHE) {
-        ectl_range range = {first + at, first + ectl_min(at + IN_CACHE, share.end)};
+    /* A panel would be decoded anew for each piece. */
+    const uint64_t piece = client->sent.payload.encoding == ECTL_LOW_RANK ? share.end : IN_CACHE;
+    for (uint64_t at = share.begin; at < share.end; at += piece) {
+        ectl_range range = {first + at, first + ectl_min(at + piece, share.end)};
         char *e = copy_range(job, job->e, ectl_client_e(client), range);
         char *h = copy_range(job, job->h, client->h, range);
         ectl_reader_take_in(&sent, range, client->sent.e ? e : NULL, client->sent.h ? h : NULL,

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/status.h"
+#include "method/automatic.h"
 #include "method/setup.h"
 
 enum {
@@ -13,6 +14,10 @@ enum {
 
 /* About twice the size of a client's message. */
 static void usual_downlink(const ectl_description *uplink, char *spec) {
+    if (ectl_needs_shapes(uplink->compressor)) {
+        snprintf(spec, ECTL_SPEC_SIZE, "lowrank:%zu", 2 * uplink->message_bytes / sizeof(float));
+        return;
+    }
     const double bits_per_entry = 10;
     const double share =
         2 * 8 * (double)uplink->message_bytes / bits_per_entry / (double)uplink->dim;
@@ -25,15 +30,15 @@ static void usual_downlink(const ectl_description *uplink, char *spec) {
 static bool keeps_a_count(const ectl_description *codec) {
     ectl_spec spec;
     return ectl_spec_parse(codec->compressor, codec->dim, &spec, NULL) == ECTL_OK &&
-           spec.amount.count > 0 && spec.block == 0;
+           spec.amount.count > 0 && spec.block == 0 && !spec.family->needs_shapes;
 }
 
 static bool is(const char *text, const char *word) {
     return text && strcmp(text, word) == 0;
 }
 
-static uint32_t usual_slices(const ectl_description *up, const ectl_description *down,
-                             uint32_t clients) {
+static uint32_t usual_slices(const ectl_settings *settings, const ectl_description *up,
+                             const ectl_description *down, uint32_t clients) {
     const bool dense_down = is(down->compressor, "none");
     /* Slices would change what a compressor selects, which only a lossy downlink may bring along.
      */
@@ -41,7 +46,9 @@ static uint32_t usual_slices(const ectl_description *up, const ectl_description 
         return 1;
     const size_t affordable = ectl_min(up->message_bytes, down->message_bytes) /
                               (dense_down ? DENSE_SLICE_BYTES : SLICE_BYTES);
-    return (uint32_t)ectl_max(ectl_min(ectl_min(affordable, clients), ECTL_MAX_SLICES), 1);
+    const size_t most = ectl_most_slices(
+        settings, up->dim, ectl_needs_shapes(up->compressor) || ectl_needs_shapes(down->compressor));
+    return (uint32_t)ectl_max(ectl_min(ectl_min(affordable, clients), most), 1);
 }
 
 /* By the busier direction of the busiest rank. */
@@ -68,21 +75,21 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
 
     char usual[ECTL_SPEC_SIZE] = "none";
     const bool automatic = settings->downlink ? is(settings->downlink, "auto")
-                                              : !settings->method || is(settings->method, "auto");
+                                              : ectl_is_auto(settings->method);
     if (automatic && clients > ECTL_FEW_CLIENTS && clients * up.message_bytes > FEW_BYTES &&
         !is(up.compressor, "none"))
         usual_downlink(&up, usual);
     whole.downlink = settings->downlink && !automatic ? settings->downlink
-                     : is(up.method, "neolithic")     ? up.compressor
+                     : ectl_goes_both_ways(up.method) ? up.compressor
                                                       : usual;
     whole.receiver = true;
     ectl_description down;
     ECTL_TRY(ectl_describe(&whole, &down, error));
 
-    const bool as_published = is(up.method, "neolithic") && !settings->downlink;
+    const bool as_published = ectl_goes_both_ways(up.method) && !settings->downlink;
     *exchange = (ectl_exchange){.slices = settings->slices ? settings->slices
                                           : as_published   ? 1
-                                                           : usual_slices(&up, &down, clients)};
+                                                           : usual_slices(settings, &up, &down, clients)};
     if (exchange->slices == 1 && is(down.compressor, "none"))
         return ECTL_OK;
     memcpy(exchange->downlink, down.compressor, ECTL_SPEC_SIZE);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/status.h"
+#include "method/shapes.h"
 
 /* Stops counting just past the limit. */
 static uint64_t length_of(const ectl_array *array) {
@@ -36,19 +37,24 @@ ectl_status ectl_layout_measure(const ectl_settings *settings, uint64_t *dim, ec
 
 ectl_status ectl_layout_create(ectl_layout *layout, const ectl_settings *settings, uint64_t dim,
                                ectl_error *error) {
-    *layout = (ectl_layout){dim, ectl_allocate(settings->array_count, sizeof(ectl_slot)),
-                            settings->array_count};
-    if (!layout->slots)
+    const size_t count = settings->array_count;
+    *layout = (ectl_layout){dim, ectl_allocate(count, sizeof(ectl_slot)),
+                            ectl_allocate(count, sizeof(ectl_array)), count};
+    if (!layout->slots || !layout->arrays)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the list of arrays");
-    for (size_t i = 0; i < layout->count; i++) {
-        layout->slots[i].length = length_of(&settings->arrays[i]);
-        snprintf(layout->slots[i].name, ECTL_NAME_SIZE, "%s", settings->arrays[i].name);
+    for (size_t i = 0; i < count; i++) {
+        ectl_slot *slot = &layout->slots[i];
+        const ectl_matrix matrix = ectl_matrix_of(&settings->arrays[i]);
+        *slot = (ectl_slot){length_of(&settings->arrays[i]), {matrix.rows, matrix.columns}, ""};
+        snprintf(slot->name, ECTL_NAME_SIZE, "%s", settings->arrays[i].name);
+        layout->arrays[i] = (ectl_array){slot->name, slot->sides, 2};
     }
     return ECTL_OK;
 }
 
 void ectl_layout_release(ectl_layout *layout) {
     ectl_release(layout->slots);
+    ectl_release(layout->arrays);
 }
 
 void ectl_layout_name(const ectl_layout *layout, size_t array, ectl_error *error) {
@@ -93,8 +99,17 @@ static ectl_status check_total(const ectl_layout *layout, uint64_t total, ectl_e
     return ECTL_OK;
 }
 
+ectl_layout ectl_layout_for(const ectl_layout *layout, const ectl_input *arrays, size_t count) {
+    for (size_t i = 0; arrays && count > layout->count && i < count; i++)
+        if (arrays[i].frozen)
+            return (ectl_layout){.dim = layout->dim};
+    return count == 1 && layout->count > 1 ? (ectl_layout){.dim = layout->dim} : *layout;
+}
+
 ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input *arrays,
                                      size_t count, ectl_error *error) {
+    const ectl_layout fitting = ectl_layout_for(layout, arrays, count);
+    layout = &fitting;
     ECTL_TRY(check_count(layout, arrays, count, error));
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++)
@@ -104,6 +119,8 @@ ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input
 
 ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_output *arrays,
                                       size_t count, ectl_error *error) {
+    const ectl_layout fitting = ectl_layout_for(layout, NULL, count);
+    layout = &fitting;
     ECTL_TRY(check_count(layout, arrays, count, error));
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++) {

@@ -8,12 +8,14 @@ enum { ECTL_NAME_SIZE = 96 }; /* names serve only in errors, so longer ones are 
 
 typedef struct {
     uint64_t length;
+    uint64_t sides[2]; /* as a matrix */
     char name[ECTL_NAME_SIZE];
 } ectl_slot;
 
 typedef struct {
     uint64_t dim;
     ectl_slot *slots;
+    ectl_array *arrays; /* which point into the slots */
     size_t count; /* 0: any list will do */
 } ectl_layout;
 
@@ -29,6 +31,9 @@ ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input
                                      size_t count, ectl_error *error);
 ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_output *arrays,
                                       size_t count, ectl_error *error);
+
+/* For a single array, or a list that is cut up to freeze parts, only the total counts. */
+ectl_layout ectl_layout_for(const ectl_layout *layout, const ectl_input *arrays, size_t count);
 
 /* Appends "array 'name'" or "array 3" to the error. */
 void ectl_layout_name(const ectl_layout *layout, size_t array, ectl_error *error);

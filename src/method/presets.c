@@ -34,7 +34,7 @@ static const ectl_preset presets[] = {
     {METHOD("choco", "no server: clients gossip compressed parameters, with the step eta"),
      .eta = ECTL_SAFE_DELTA, .beta = ECTL_ONE, .gossips = true, .analysis = ECTL_RATE_OF_CHOCO},
     {METHOD("neolithic", "ec both ways, with several batches and compressions in each round"),
-     .eta = ECTL_ONE, .parts = ECTL_REPEATED, .analysis = ECTL_RATE_OF_NEOLITHIC},
+     .eta = ECTL_ONE, .parts = ECTL_REPEATED, .both_ways = true, .analysis = ECTL_RATE_OF_NEOLITHIC},
     {METHOD("damped", "ec with an estimator that follows slowly; ours, and without a proof"),
      .eta = ECTL_ONE, .beta = ECTL_SAFE_DELTA},
 };
@@ -46,8 +46,6 @@ const ectl_item *ectl_method(size_t index) {
 }
 
 ectl_status ectl_preset_named(const char *name, const ectl_preset **preset, ectl_error *error) {
-    if (!name || strcmp(name, "auto") == 0)
-        name = "econtrol";
     for (*preset = presets; *preset < presets + PRESET_COUNT; ++*preset)
         if (strcmp(name, (*preset)->item.name) == 0)
             return ECTL_OK;
@@ -55,6 +53,11 @@ ectl_status ectl_preset_named(const char *name, const ectl_preset **preset, ectl
     for (size_t i = 0; i < PRESET_COUNT; i++)
         ectl_explain_more(error, ", %s", presets[i].item.name);
     return ECTL_BAD_ARGUMENT;
+}
+
+bool ectl_goes_both_ways(const char *method) {
+    const ectl_preset *preset;
+    return method && ectl_preset_named(method, &preset, NULL) == ECTL_OK && preset->both_ways;
 }
 
 const char *ectl_default_compressor(const ectl_preset *preset) {

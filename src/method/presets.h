@@ -42,13 +42,16 @@ typedef struct {
     bool warms_up;           /* with rounds of EF21 */
     unsigned filters;        /* running means that g passes, with eta as their weight */
     bool gossips;            /* eta is the caller's step toward the neighbours */
+    bool both_ways;          /* the server's direction goes through the same method */
     ectl_parts parts;
     enum { ECTL_ANY_COMPRESSOR, ECTL_ONLY_UNBIASED, ECTL_ONLY_NONE } takes;
     ectl_analysis analysis;
 } ectl_preset;
 
-/* NULL and "auto" name the recommended one. */
 ectl_status ectl_preset_named(const char *name, const ectl_preset **preset, ectl_error *error);
+
+/* It is false for a name that is none. */
+bool ectl_goes_both_ways(const char *method);
 
 const char *ectl_default_compressor(const ectl_preset *preset);
 

@@ -58,8 +58,9 @@ static size_t first_unfit(const ectl_setup *setup, const ectl_input *array) {
     return range.begin;
 }
 
-static ectl_status report(const ectl_setup *setup, const ectl_input *array, size_t number,
-                          size_t entry, ectl_error *error) {
+static ectl_status report(const ectl_setup *setup, const ectl_layout *layout, const ectl_input *array,
+                          size_t number, ectl_error *error) {
+    const size_t entry = first_unfit(setup, array);
     ectl_key key = peak_in(setup, array, entry, entry + 1);
     if (key >= ECTL_KEY_INFINITY)
         ectl_explain(error, "the gradient holds %s", key > ECTL_KEY_INFINITY ? "NaN" : "infinity");
@@ -67,15 +68,16 @@ static ectl_status report(const ectl_setup *setup, const ectl_input *array, size
         ectl_explain(error, "the gradient holds a magnitude of %g, past the limit of %g,",
                      (double)ectl_magnitude_of(key), (double)ECTL_MAX_GRADIENT);
     ectl_explain_more(error, " at entry %zu of ", entry);
-    ectl_layout_name(&setup->layout, number, error);
+    ectl_layout_name(layout, number, error);
     return key >= ECTL_KEY_INFINITY ? ECTL_NOT_FINITE : ECTL_OVERFLOW;
 }
 
 ectl_status ectl_explain_unfit(const ectl_setup *setup, const ectl_input *gradient,
                                size_t array_count, ectl_error *error) {
+    const ectl_layout layout = ectl_layout_for(&setup->layout, gradient, array_count);
     for (size_t i = 0; i < array_count; i++)
         if (!gradient[i].frozen && holds_unfit(setup, &gradient[i], 0, gradient[i].length))
-            return report(setup, &gradient[i], i, first_unfit(setup, &gradient[i]), error);
+            return report(setup, &layout, &gradient[i], i, error);
     ECTL_TRY(ectl_device_status(setup, error));
     return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the gradient changed while it was being read");
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "method/automatic.h"
 #include "wire/message.h"
 
 enum {
@@ -88,6 +89,8 @@ static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *sett
     hash = hash_number(hash, setup->parts);
     if (setup->slicing.slices > 1)
         hash = hash_number(hash_number(hash, setup->slicing.slices), setup->slicing.slice);
+    if (setup->slicing.slices > 1 && setup->slicing.run.end > 0)
+        hash = hash_number(hash, setup->slicing.run.begin);
     for (size_t i = 0; i < settings->array_count; i++) {
         const ectl_array *array = &settings->arrays[i];
         hash = hash_number(hash_text(hash, array->name), array->axes);
@@ -97,14 +100,20 @@ static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *sett
     return hash;
 }
 
-/* One sender has no others to differ from, so plain error feedback serves. */
+/*
+ * One sender has no others to differ from, so plain error feedback serves. Either direction's
+ * compressor can decide how slices are cut, so this one's `downlink` stands for the uplink's.
+ */
 ectl_settings ectl_downlink_settings(const ectl_settings *uplink) {
     const bool dense = strcmp(uplink->downlink, "none") == 0;
-    const bool repeats = !dense && uplink->method && strcmp(uplink->method, "neolithic") == 0;
+    const bool repeats = !dense && ectl_goes_both_ways(uplink->method);
+    uint64_t dim = 1;
+    const char *compressor = ectl_layout_measure(uplink, &dim, NULL) == ECTL_OK ? ectl_chosen_compressor(uplink, dim, (ectl_spec_text){0}) : NULL;
     return (ectl_settings){
         .method = dense     ? "sgd"
                   : repeats ? uplink->method
                             : "ec",
+        .downlink = ectl_needs_shapes(compressor) ? ectl_lowrank.item.example : NULL,
         .compressor = uplink->downlink,
         .dim = uplink->dim,
         .arrays = uplink->arrays,
@@ -122,12 +131,14 @@ ectl_settings ectl_downlink_settings(const ectl_settings *uplink) {
 }
 
 static ectl_status resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error) {
-    ECTL_TRY(ectl_preset_named(settings->method, &setup->preset, error));
     ECTL_TRY(ectl_layout_measure(settings, &setup->dim, error));
-    ECTL_TRY(ectl_slicing_resolve(&setup->slicing, settings, setup->dim, error));
+    ECTL_TRY(ectl_preset_named(ectl_chosen_method(settings, setup->dim), &setup->preset, error));
+    const char *compressor = ectl_chosen_compressor(settings, setup->dim, (ectl_spec_text){0});
+    const bool by_rows = ectl_needs_shapes(compressor) || ectl_needs_shapes(settings->downlink);
+    ECTL_TRY(ectl_slicing_resolve(&setup->slicing, settings, setup->dim, by_rows, error));
     setup->dim = ectl_slice_dim(&setup->slicing);
-    ECTL_TRY(ectl_tuning_resolve(setup->preset, setup->dim, settings->compressor, settings->eta,
-                                 settings->beta, &setup->tuning, error));
+    ECTL_TRY(ectl_tuning_resolve(setup->preset, ectl_slice_shapes(&setup->slicing, settings),
+                                 compressor, settings->eta, settings->beta, &setup->tuning, error));
     ECTL_TRY(choose_rounds(setup, settings, error));
     setup->keeps_e = ectl_feeds_back(setup->preset, &setup->tuning);
     setup->keeps_h = setup->tuning.beta > 0 || setup->starts_at_gradient || setup->warmup > 0;
@@ -167,6 +178,7 @@ ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, 
                               ectl_error *error) {
     ECTL_TRY(ectl_setup_resolve(setup, settings, error));
     ECTL_TRY(ectl_layout_create(&setup->layout, settings, setup->slicing.whole_dim, error));
+    setup->tuning.spec.shapes.arrays = setup->layout.arrays;
     ECTL_TRY(
         ectl_slicing_reserve(&setup->slicing, ectl_max(setup->layout.count, USUAL_ARRAYS), error));
     ECTL_TRY(ectl_team_create(settings->threads, setup->dim, &setup->machine.team, error));

@@ -4,25 +4,46 @@
 #include "base/status.h"
 #include "kernels/kernels.h"
 
+static ectl_shapes shapes_in(const ectl_settings *settings, uint64_t whole_dim, ectl_range part) {
+    return (ectl_shapes){settings->arrays, settings->array_count, whole_dim, part};
+}
+
+size_t ectl_most_slices(const ectl_settings *settings, uint64_t whole_dim, bool by_rows) {
+    const ectl_shapes shapes = shapes_in(settings, whole_dim, (ectl_range){0, whole_dim});
+    const uint64_t least = by_rows ? ectl_longest_uncut(&shapes) : ECTL_STRIPES_IN_SLICE;
+    return ectl_max(ectl_min(ECTL_MAX_SLICES, whole_dim / least), 1);
+}
+
 ectl_status ectl_slicing_resolve(ectl_slicing *slicing, const ectl_settings *settings,
-                                 uint64_t whole_dim, ectl_error *error) {
+                                 uint64_t whole_dim, bool by_rows, ectl_error *error) {
     const uint32_t slices = settings->slices ? settings->slices : 1;
     *slicing = (ectl_slicing){.whole_dim = whole_dim, .slices = slices, .slice = settings->slice};
-    const size_t most = ectl_max(ectl_min(ECTL_MAX_SLICES, whole_dim / ECTL_STRIPES_IN_SLICE), 1);
+    const size_t most = ectl_most_slices(settings, whole_dim, by_rows);
     if (slices > most)
-        return ECTL_FAIL(
-            error, ECTL_BAD_ARGUMENT,
-            "this vector can have at most %zu slices: up to %d, of at least %d entries each", most,
-            ECTL_MAX_SLICES, ECTL_STRIPES_IN_SLICE);
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
+                         "this vector can have at most %zu slices: up to %d, of at least %s each",
+                         most, ECTL_MAX_SLICES, by_rows ? "a row of panels" : "16 entries");
     if (settings->slice >= slices)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "there is no slice %u among %u", settings->slice,
                          slices);
+    const ectl_shapes shapes = shapes_in(settings, whole_dim, (ectl_range){0, whole_dim});
+    if (by_rows || slices == 1)
+        slicing->run =
+            (ectl_range){ectl_clean_cut(&shapes, whole_dim * settings->slice / slices),
+                         ectl_clean_cut(&shapes, whole_dim * (settings->slice + 1) / slices)};
     return ECTL_OK;
 }
 
+ectl_shapes ectl_slice_shapes(const ectl_slicing *slicing, const ectl_settings *settings) {
+    const uint64_t dim = ectl_slice_dim(slicing);
+    return slicing->run.end > 0 ? shapes_in(settings, slicing->whole_dim, slicing->run)
+                                : (ectl_shapes){.whole_dim = dim, .part = {0, dim}};
+}
+
 ectl_range ectl_stripe(const ectl_slicing *slicing, size_t number) {
-    const size_t stripes =
-        slicing->slices > 1 ? (size_t)ECTL_STRIPES_IN_SLICE * slicing->slices : 1;
+    if (slicing->run.end > 0)
+        return slicing->run;
+    const size_t stripes = (size_t)ECTL_STRIPES_IN_SLICE * slicing->slices;
     const size_t place = number * slicing->slices + slicing->slice;
     return (ectl_range){slicing->whole_dim * place / stripes,
                         slicing->whole_dim * (place + 1) / stripes};

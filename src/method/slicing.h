@@ -1,13 +1,12 @@
 /*
  * One slice of a vector. The vector is cut into stripes, which are dealt out to the slices in turn.
  * So each slice is a fair sample of the model, and selecting within it is close to selecting in
- * all.
+ * all. For a compressor that needs whole rows, a slice is a single run of them instead.
  */
 #ifndef ECTL_METHOD_SLICING_H
 #define ECTL_METHOD_SLICING_H
 
-#include "base/numbers.h"
-#include "econtrol.h"
+#include "method/shapes.h"
 
 enum { ECTL_STRIPES_IN_SLICE = 16 };
 
@@ -15,15 +14,20 @@ typedef struct {
     uint64_t whole_dim;
     uint32_t slices; /* 1: the slice is the whole, in one stripe */
     uint32_t slice;
+    ectl_range run; /* if it is a single one; else empty */
     void *pieces; /* of the caller's arrays */
     size_t capacity;
 } ectl_slicing;
 
 ectl_status ectl_slicing_resolve(ectl_slicing *slicing, const ectl_settings *settings,
-                                 uint64_t whole_dim, ectl_error *error);
+                                 uint64_t whole_dim, bool by_rows, ectl_error *error);
+size_t ectl_most_slices(const ectl_settings *settings, uint64_t whole_dim, bool by_rows);
+
+/* They point into the settings. Stripes make one row together. */
+ectl_shapes ectl_slice_shapes(const ectl_slicing *slicing, const ectl_settings *settings);
 
 static inline size_t ectl_stripe_count(const ectl_slicing *slicing) {
-    return slicing->slices > 1 ? ECTL_STRIPES_IN_SLICE : 1;
+    return slicing->run.end > 0 ? 1 : ECTL_STRIPES_IN_SLICE;
 }
 
 /* Where the slice's stripe of that number lies in the whole. */

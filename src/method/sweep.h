@@ -35,7 +35,7 @@ typedef struct {
 /* A compressor may preview any entries, then advances over each exactly once, then may replay. */
 typedef enum { ECTL_PREVIEW, ECTL_ADVANCE, ECTL_REPLAY } ectl_sweep_mode;
 
-/* One thread's walk, from front to back. */
+/* One thread's walk, which may turn back only if no message is pending. */
 typedef struct {
     ectl_reader sent;
     ectl_step *step;

@@ -1,6 +1,7 @@
 #include "method/tuning.h"
 
 #include "base/status.h"
+#include "method/automatic.h"
 
 /*
  * With a random compressor the rule's mean square stops falling once eta or beta nears delta, and
@@ -9,6 +10,8 @@
 static const double SAFE_SHARE = 0.25;
 
 static double prescribed(ectl_coefficient which, const ectl_tuning *tuning) {
+    if (which == ECTL_SAFE_DELTA && tuning->spec.family->tried_delta > 0)
+        return tuning->spec.family->tried_delta;
     /* A compressor whose error is bounded has no delta. Then 1 is stable, and leaves least in e. */
     if (which == ECTL_SAFE_DELTA && tuning->delta == 0)
         return 1;
@@ -59,11 +62,13 @@ static const char *unmet_need(const ectl_preset *preset, const ectl_tuning *tuni
     return preset->parts == ECTL_PART_FOR_H && tuning->beta == 0 ? "a beta above 0" : NULL;
 }
 
-ectl_status ectl_tuning_resolve(const ectl_preset *preset, uint64_t dim, const char *compressor,
+ectl_status ectl_tuning_resolve(const ectl_preset *preset, ectl_shapes shapes, const char *compressor,
                                 double eta, double beta, ectl_tuning *tuning, ectl_error *error) {
-    if (!compressor || strcmp(compressor, "auto") == 0)
+    const uint64_t dim = shapes.part.end - shapes.part.begin;
+    if (ectl_is_auto(compressor))
         compressor = ectl_default_compressor(preset);
     ECTL_TRY(ectl_spec_parse(compressor, dim, &tuning->spec, error));
+    tuning->spec.shapes = shapes;
     const ectl_constants constants = tuning->spec.family->constants(&tuning->spec, dim);
     ECTL_TRY(check_pair(preset, &tuning->spec, constants.unbiased, error));
     tuning->delta = constants.delta;

@@ -29,7 +29,7 @@ void ectl_constants_complete(ectl_constants *constants, ectl_poster_row poster) 
 
     const ectl_abc abc = constants->abc;
     unsigned met = constants->assumptions | ECTL_ASSUMPTION(9);
-    if (abc.A == 0 && abc.C == 0 && abc.c == 0) {
+    if (abc.b > 0 && abc.A == 0 && abc.C == 0 && abc.c == 0) {
         met |= ECTL_ASSUMPTION(1) | ECTL_ASSUMPTION(2) | ECTL_ASSUMPTION(8);
         met |= constants->random ? 0 : ECTL_ASSUMPTION(5);
     }

@@ -1,6 +1,7 @@
 #include "wire/payload.h"
 
 #include "econtrol.h"
+#include "wire/panels.h"
 #include "wire/tiles.h"
 
 enum { FEWEST_PER_LEAF = 16 }; /* on average; that keeps the counts to a 64th of the values */
@@ -8,6 +9,10 @@ enum { FEWEST_PER_LEAF = 16 }; /* on average; that keeps the counts to a 64th of
 ectl_payload ectl_dense_payload(uint64_t dim) {
     return (ectl_payload){
         .encoding = ECTL_DENSE, .dim = dim, .count = dim, .width = 32, .size = dim * sizeof(float)};
+}
+
+ectl_payload ectl_low_rank_payload(uint64_t dim) {
+    return (ectl_payload){.encoding = ECTL_LOW_RANK, .dim = dim, .count = dim};
 }
 
 ectl_payload ectl_rounded_sparse_payload(uint64_t dim, uint64_t count, unsigned width) {
@@ -98,6 +103,8 @@ static const char *kind_fault(const ectl_payload *payload) {
 static ectl_payload laid_out(const ectl_payload *kind, size_t available) {
     if (kind->encoding == ECTL_DENSE)
         return ectl_dense_payload(kind->dim);
+    if (kind->encoding == ECTL_LOW_RANK)
+        return ectl_low_rank_payload(kind->dim);
     if (kind->encoding == ECTL_SEEDED)
         return ectl_seeded_payload(kind->dim, kind->count);
     if (kind->encoding == ECTL_TILED)
@@ -115,6 +122,8 @@ const char *ectl_payload_open(ectl_payload *payload, size_t available) {
     const uint8_t *data = payload->data;
     *payload = laid_out(payload, available);
     payload->data = data;
+    if (payload->encoding == ECTL_LOW_RANK)
+        return ectl_panels_open(payload, available);
     if (payload->values_at > available)
         return NULL;
     if (payload->encoding == ECTL_TILED)

@@ -12,6 +12,7 @@ typedef enum {
     ECTL_SPARSE,
     ECTL_SEEDED, /* sparse, at indices that follow from a seed */
     ECTL_TILED,  /* every entry, as a sign and a level */
+    ECTL_LOW_RANK,
     ECTL_ENCODINGS
 } ectl_encoding;
 
@@ -171,6 +172,7 @@ ECTL_INLINE ectl_payload ectl_sparse_payload(uint64_t dim, uint64_t count,
 }
 
 ectl_payload ectl_dense_payload(uint64_t dim);
+ectl_payload ectl_low_rank_payload(uint64_t dim); /* without its sizes */
 ectl_payload ectl_rounded_sparse_payload(uint64_t dim, uint64_t count, unsigned width);
 ectl_payload ectl_seeded_payload(uint64_t dim, uint64_t count);
 ectl_payload ectl_tiled_payload(uint64_t dim, ectl_value_format format, unsigned width);

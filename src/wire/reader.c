@@ -1,5 +1,6 @@
 #include "wire/reader.h"
 
+#include "wire/factors.h"
 #include "wire/leaves.h"
 #include "wire/tiles.h"
 
@@ -35,6 +36,8 @@ static void next_batch(ectl_reader *reader) {
 
 bool ectl_payload_is_sound(const ectl_kernels *kernels, const ectl_payload *payload,
                            ectl_key *peak) {
+    if (payload->encoding == ECTL_LOW_RANK)
+        return ectl_panels_are_sound(payload, peak);
     if (payload->encoding == ECTL_TILED)
         return ectl_tiles_are_sound(kernels, payload, peak);
     if (payload->encoding != ECTL_SPARSE) {
@@ -107,24 +110,26 @@ static const void *next_values(ectl_reader *reader, ectl_range range, float *roo
     return room + (range.begin - tile.begin);
 }
 
-/* first += first_factor m, and the same for the second, where they are not NULL. */
-static void add_every_entry(ectl_reader *reader, ectl_range range, void *first, float first_factor,
-                            void *second, float second_factor) {
+static void add_every_entry(ectl_reader *reader, ectl_range range, ectl_targets to) {
+    if (reader->payload->encoding == ECTL_LOW_RANK) {
+        ectl_panels_add(reader->kernels, reader->payload, range, to);
+        return;
+    }
     _Alignas(64) float room[ECTL_TILE];
     for (size_t offset = 0, count = 0; range.begin < range.end;
          range.begin += count, offset += count * sizeof(float)) {
         const void *values = next_values(reader, range, room, &count);
-        if (first)
-            reader->kernels->add_scaled((char *)first + offset, values, first_factor, count);
-        if (second)
-            reader->kernels->add_scaled((char *)second + offset, values, second_factor, count);
+        if (to.first)
+            reader->kernels->add_scaled((char *)to.first + offset, values, to.first_factor, count);
+        if (to.second)
+            reader->kernels->add_scaled((char *)to.second + offset, values, to.second_factor, count);
     }
 }
 
 void ectl_reader_add(ectl_reader *reader, ectl_range range, float weight, float *target) {
     const ectl_kernels *kernels = reader->kernels;
     if (has_every_entry(reader)) {
-        add_every_entry(reader, range, target, weight, NULL, 0);
+        add_every_entry(reader, range, (ectl_targets){target, weight, NULL, 0});
         return;
     }
     if (is_next_beyond(reader, range))
@@ -140,7 +145,7 @@ void ectl_reader_take_in(ectl_reader *reader, ectl_range range, void *e, void *h
     if ((!e && !h) || is_next_beyond(reader, range))
         return;
     if (has_every_entry(reader)) {
-        add_every_entry(reader, range, e, -1, h, beta);
+        add_every_entry(reader, range, (ectl_targets){e, -1, h, beta});
         return;
     }
     seek(reader, range.begin);
@@ -150,6 +155,11 @@ void ectl_reader_take_in(ectl_reader *reader, ectl_range range, void *e, void *h
 }
 
 void ectl_reader_write(ectl_reader *reader, ectl_range range, float *target) {
+    if (reader->payload->encoding == ECTL_LOW_RANK) {
+        reader->kernels->clear(target, range.end - range.begin);
+        ectl_reader_add(reader, range, 1, target);
+        return;
+    }
     _Alignas(64) float room[ECTL_TILE];
     for (size_t count = 0; range.begin < range.end; range.begin += count, target += count) {
         count = ectl_min(ECTL_TILE, range.end - range.begin);

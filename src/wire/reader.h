@@ -2,7 +2,7 @@
 #ifndef ECTL_WIRE_READER_H
 #define ECTL_WIRE_READER_H
 
-#include "kernels/kernels.h"
+#include "wire/panels.h"
 
 typedef struct {
     ectl_batch batch;
@@ -13,6 +13,7 @@ typedef struct {
     union {
         ectl_rungs rungs;
         ectl_subsets subsets; /* if seeded */
+        ectl_panel_walk walk; /* for a sum of low-rank payloads */
     };
 } ectl_reader;
 

@@ -94,6 +94,19 @@ static void report(ectl_settings settings, const char *method, const char *compr
     printf("%s %s %zu %016" PRIx64 "\n", method, compressor, dim, run(&settings, rounds));
 }
 
+/* The arrays are those of lay_out(), and the first is a matrix. */
+static void report_shaped(ectl_settings settings, const char *method, const char *compressor,
+                          uint64_t rows, size_t rounds) {
+    const uint64_t shape[] = {2 * rows + 1, 601};
+    const size_t dim = 2 * (shape[0] * shape[1] - 1);
+    const uint64_t rest[] = {dim * 2 / 3 - dim / 2, dim * 3 / 4 - dim * 2 / 3, dim - dim * 3 / 4 - 1};
+    const ectl_array arrays[ARRAYS] = {
+        {"a", shape, 2}, {"b", rest, 1}, {"c", rest + 1, 1}, {"d", rest + 2, 1}};
+    settings.arrays = arrays;
+    settings.array_count = ARRAYS;
+    report(settings, method, compressor, dim, rounds);
+}
+
 int main(int argc, char **argv) {
     if (argc != 3)
         return 2;
@@ -130,6 +143,12 @@ int main(int argc, char **argv) {
         report(settings, methods[c % COUNT_OF(methods)], compressors[c], 2700001,
                c == 1 || c == 3 ? 4 : 2);
     }
+    const char *const shares[] = {"lowrank:0.1%", "lowrank:1%", "lowrank:7%"};
+    for (size_t c = 0; c < COUNT_OF(shares); c++) {
+        report(settings, methods[c + 1], shares[c], dims[c], PATTERNS + 1);
+        report_shaped(settings, methods[c], shares[c], 9, PATTERNS + 1);
+    }
+    report_shaped(settings, "damped", "lowrank:0.3%", 450, 2);
     settings.dim = 1111;
     for (size_t pair = 0; choose_pair(pair, &settings); pair++)
         report(settings, settings.method, settings.compressor, settings.dim, 4);

@@ -11,10 +11,11 @@ static ectl_status try_describe(ectl_settings settings) {
     return ectl_describe(&settings, &(ectl_description){0}, &last_error);
 }
 
-static void auto_is_econtrol_with_a_tenth(void **state) {
+static void a_named_method_keeps_a_tenth_by_default(void **state) {
     (void)state;
-    ectl_description description = described("auto", NULL, 300);
-    assert_string_equal(description.method, "econtrol");
+    assert_string_equal(described("auto", "topk:1%", 300).method, "damped");
+    assert_string_equal(described("auto", "lowrank:1%", 300).method, "ec");
+    ectl_description description = described("econtrol", NULL, 300);
     assert_string_equal(description.compressor, "topk:10%");
     assert_true(description.delta == 30.0 / 300);
     assert_true(description.eta == (double)0.1F && description.beta == 1);
@@ -135,7 +136,7 @@ static void pairs_that_cannot_work_are_refused(void **state) {
     size_t pairs = 0;
     while (choose_pair(pairs, &settings))
         pairs++;
-    assert_int_equal(pairs, 12 * 16 + 1 + 6); /* sgd takes one, and diana the unbiased */
+    assert_int_equal(pairs, 12 * 17 + 1 + 6); /* sgd takes one, and diana the unbiased */
     assert_refused(try_describe(settings_for("diana", "topk:1", 9)), bad, "needs an unbiased");
     settings = settings_for("diana", NULL, 9);
     settings.eta = 0.5;
@@ -177,7 +178,7 @@ static void bad_settings_name_the_cause(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(auto_is_econtrol_with_a_tenth),
+        TEST(a_named_method_keeps_a_tenth_by_default),
         TEST(only_needed_state_is_kept),
         TEST(shares_round_up_exactly),
         TEST(one_meaning_has_one_spelling),

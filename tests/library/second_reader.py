@@ -1,5 +1,6 @@
 """A second reader of messages and client states, written from docs/message-format.md."""
 
+import itertools
 import struct
 
 import numpy as np
@@ -49,6 +50,39 @@ def on_powers(levels, lowest, base):
 
 def signed(magnitudes, codes):
     return np.where(codes & 1, -magnitudes, magnitudes)
+
+
+def panel_shape(rows, columns):
+    def even(length, most):
+        return -(-length // -(-length // most))
+
+    narrow = even(min(rows, columns), 256)
+    wide = even(max(rows, columns), min(65536 // narrow, 1024))
+    return (narrow, wide) if rows <= columns else (wide, narrow)
+
+
+def factor(bits, count):
+    def rice(shift):
+        quotient = next(i for i, bit in enumerate(bits) if bit)
+        return quotient << shift | sum(next(bits) << i for i in range(shift))
+
+    shift, gaps = min(rice(0), 10), min(rice(0), 11)
+    codes, i = np.zeros(count, int), 0
+    while i < count:
+        i += rice(gaps - 1) if gaps else 0
+        if i < count:
+            codes[i] = min(rice(shift) + (gaps > 0), 254)
+        i += 1
+    return np.where(codes & 1, (codes + 1) // 2, -codes // 2).astype("f4")
+
+
+def layer(data, rows, columns):
+    rank = data[0]
+    weights = (np.frombuffer(data, "<u2", rank, 1).astype("u4") << 16).view("f4")
+    sent = np.unpackbits(np.frombuffer(data, "u1")[1 + 2 * rank :], bitorder="little")
+    bits = itertools.chain(sent.tolist(), itertools.repeat(1))
+    lefts = [weight * factor(bits, rows) for weight in weights]
+    return sum(np.outer(left, factor(bits, columns)) for left in lefts)
 
 
 class Reader:
@@ -134,12 +168,33 @@ class Reader:
         listed = zip(counts, shapes, strict=True)
         return np.concatenate([self.tile(count, name, ladder, *shape) for count, shape in listed])
 
+    def number(self):
+        (byte,) = self.take(1)
+        return byte if byte < 128 else byte - 128 + 128 * self.number()
+
+    def matrices(self, dim):
+        listed, found = [], []
+        while sum(rows * columns for rows, columns, *_ in listed) < dim:
+            listed.append([self.number() for _ in range(4)])
+        for rows, columns, layers, size in listed:
+            matrix = np.zeros((rows, columns), "f4")
+            height, width = panel_shape(rows, columns)
+            for i, j, _ in itertools.product(
+                range(0, rows, height), range(0, columns, width), range(layers)
+            ):
+                panel = matrix[i : i + height, j : j + width]
+                panel += layer(self.take(size), *panel.shape)
+            found.append(matrix.ravel())
+        return np.concatenate(found)
+
     def part(self, dim):
         """Its vector, and whether it is for h alone."""
         encoding, values, count = self.fields("<BBI")
         m, name = np.zeros(dim, "f4"), FORMATS[values]
         if encoding & 127 == 0:
             m = self.floats(dim)
+        elif encoding & 127 == 4:
+            m = self.matrices(dim)
         elif encoding & 127 == 3:
             m = self.tiles(dim, name)
         elif encoding & 127 == 2:

@@ -27,8 +27,14 @@ from ranks import (
     train,
 )
 
-SMALL = {"method": "ec", "compressor": "topk:3%,values=sign"}
-STYLES = [{}, {"method": "ec"}, {"method": "damped", "look_ahead": False}, {"compress": "gradient"}]
+UPDATES = {"compress": "update"}
+SMALL = {**UPDATES, "method": "ec", "compressor": "topk:3%,values=sign"}
+STYLES = [
+    {**UPDATES, "method": "econtrol"},
+    UPDATES,
+    {**UPDATES, "method": "damped", "look_ahead": False},
+    {},
+]
 
 
 def sgd(model, step=0.05):
@@ -70,7 +76,7 @@ def test_without_compression_it_is_ddp(style):
 @on_ranks(2)
 def test_it_follows_the_rule_written_out(method, look_ahead, local_steps):
     model, size = mlp(4), dist.get_world_size()
-    options = {"look_ahead": look_ahead, "local_steps": local_steps}
+    options = {**UPDATES, "look_ahead": look_ahead, "local_steps": local_steps}
     train(
         model,
         DistributedOptimizer(sgd(model), model, method, "topk:25%", **options),
@@ -118,6 +124,42 @@ def test_it_trains_as_well_as_ddp_with_few_bytes():
     assert optimizer.stats()["bytes_dense"] > 90 * optimizer.stats()["bytes_sent"]
 
 
+@on_ranks(3)
+def test_the_default_keeps_adams_quality_when_each_rank_has_one_class():
+    def rows(kind, seed):
+        centre = torch.randn(200, generator=torch.Generator().manual_seed(kind)) / 8
+        noise = torch.randn(32, 200, generator=torch.Generator().manual_seed(10 + 3 * seed + kind))
+        return 1 + centre + noise, torch.full([32], kind)
+
+    def loss(model, step, kind=None):
+        inputs, labels = rows(dist.get_rank() if kind is None else kind, step)
+        return nn.functional.cross_entropy(model(inputs), labels)
+
+    def make():
+        return nn.Sequential(nn.Linear(200, 256), nn.Tanh(), nn.Linear(256, 3))
+
+    model, dense = same_everywhere(make), DDP(same_everywhere(make))
+    optimizer = DistributedOptimizer(torch.optim.AdamW(model.parameters(), 5e-4), model)
+    train(model, optimizer, 150, loss)
+    train(dense, torch.optim.AdamW(dense.parameters(), 5e-4), 150, loss)
+    with torch.no_grad():
+        ours, theirs = (
+            sum(loss(each, 999 + i, i % 3) for i in range(60)) / 60
+            for each in (model, dense.module)
+        )
+    assert ours < 1.05 * theirs < 0.6
+    assert optimizer.stats()["bytes_dense"] >= 100 * optimizer.stats()["bytes_sent"]
+
+
+@pytest.mark.parametrize(("width", "adam", "least"), [(96, False, 100), (96, True, 20), (256, True, 100)])
+@on_ranks(2)
+def test_a_small_convolution_under_adam_gets_more_bytes(width, adam, least):
+    model = nn.Conv2d(width, width, 3)
+    optimizer = wrapped(model) if adam else DistributedOptimizer(sgd(model), model)
+    train(model, optimizer, 30, lambda model, _: model(torch.randn(1, width, 3, 3)).square().mean())
+    assert least <= optimizer.stats()["bytes_dense"] / optimizer.stats()["bytes_sent"] < 1.1 * least
+
+
 @on_ranks(2)
 def test_what_is_saved_or_evaluated_is_the_shared_model():
     model = nn.Sequential(*mlp()[:-1], nn.LayerNorm(24), nn.Linear(24, 1))
@@ -152,7 +194,7 @@ def test_what_is_saved_or_evaluated_is_the_shared_model():
 @on_ranks(2)
 def test_weights_that_the_user_sets_stay():
     model = mlp()
-    optimizer = wrapped(model)
+    optimizer = wrapped(model, **UPDATES)
     train(model, optimizer, 3)
     loss_at(model, 0)
     model.load_state_dict({name: each + 5 for name, each in mlp().state_dict().items()})
@@ -342,7 +384,7 @@ def test_a_drop_of_the_learning_rate_brings_no_overshoot(method):
     """The gradient is constant, so h is an old step. Unscaled, it would go on at that pace."""
     model = same_everywhere(lambda: nn.Linear(200, 1, bias=False))
     optimizer = DistributedOptimizer(
-        torch.optim.SGD(model.parameters(), 0.01), model, method, "topk:5%"
+        torch.optim.SGD(model.parameters(), 0.01), model, method, "topk:5%", **UPDATES
     )
     slopes, start = torch.linspace(1, 2, 200), flat(model)
     train(model, optimizer, 300, lambda model, _: model(slopes).sum())
@@ -434,7 +476,7 @@ def test_sparse_gradients_closures_and_lbfgs():
 def test_a_model_that_is_compiled_or_called_in_parts_looks_ahead_too():
     def run(call):
         model = mlp()
-        optimizer = wrapped(model)
+        optimizer = wrapped(model, **UPDATES)
         train(call(model), optimizer, 4)
         return flat(model)
 
@@ -458,7 +500,7 @@ def test_ranks_that_disagree_all_get_an_error():
     with pytest.raises(econtrol.Error, match="which parameters are trained"):
         train(model, optimizer, 1)
     model = mlp()
-    optimizer = wrapped(model)
+    optimizer = wrapped(model, **UPDATES)
     optimizer.param_groups[0]["eps"] = torch.nan if last else 1e-8
     with pytest.raises(econtrol.Error, match="NaN"):
         train(model, optimizer, 1)
@@ -476,7 +518,7 @@ def test_what_cannot_work_is_refused_by_name():
     with pytest.raises(econtrol.Error, match="none of this model's"):
         DistributedOptimizer(sgd(mlp()), mlp())
     model = mlp()
-    older, _ = wrapped(model), wrapped(model)
+    older, _ = wrapped(model, **UPDATES), wrapped(model, **UPDATES)
     with pytest.raises(econtrol.Error, match="a newer one"):
         train(model, older, 1)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from econtrol import Client, Server, _core, plan_exchange
-from econtrol._arrays import Bytes, as_output
+from econtrol._arrays import Bytes, Shapes, as_output
 from econtrol._settings import Options
 
 
@@ -16,7 +16,7 @@ class Codecs:
     """Tensors go to the extension once, and not once for each slice."""
 
     def __init__(
-        self, dim: int, rank: int, ranks: int, settings: tuple[str, str], options: Options
+        self, dim: Shapes, rank: int, ranks: int, settings: tuple[str, str], options: Options
     ) -> None:
         if {"slice", "receiver"} & {*options}:
             raise TypeError("the options slice and receiver are set by the exchange itself")

@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from econtrol import Error
+from econtrol import Error, _settings
 from econtrol._arrays import Bytes, Frozen
 from econtrol._settings import Options, gpu_in
 from econtrol.torch._codecs import Codecs
+from econtrol.torch._defaults import generous_compressor
 from econtrol.torch._peers import Part, Peers, first_difference
 from econtrol.torch._staging import Staging
 from econtrol.torch._survey import describe, embedding_tables, overflowed
@@ -34,8 +35,9 @@ class Exchange:
     ) -> None:
         if method in ("choco", "ec-ideal"):
             raise Error(f"{method} is for the econtrol command alone")
-        self._peers, self._model = peers, model
+        self._peers, self.model = peers, model
         self._settings = method, compressor
+        self.generous = False
         self._options: Options = {"threads": min(torch.get_num_threads(), 8), **options}
         self.device = torch.device(gpu_in(options) or "cpu")
         self._counts = dict.fromkeys(
@@ -49,9 +51,9 @@ class Exchange:
         self.names = sorted(parameters)
         self.parameters = [parameters[name] for name in self.names]
         self.sizes = [parameter.numel() for parameter in self.parameters]
-        self.start_afresh()
         self._staging = Staging(self.parameters, self.device)
-        tables = embedding_tables(self._model) if self.codecs.description.keeps_estimator else ()
+        self.start_afresh()
+        tables = embedding_tables(self.model) if self.codecs.description.keeps_estimator else ()
         self._tables = [
             i
             for i, each in enumerate(self.parameters)
@@ -61,7 +63,15 @@ class Exchange:
     def start_afresh(self) -> None:
         options: Options = {**self._options, "device": self.device}
         peers = self._peers
-        self.codecs = Codecs(sum(self.sizes), peers.rank, peers.size, self._settings, options)
+        shapes = {
+            name: self._staging.in_order(i, self.parameters[i]).shape
+            for i, name in enumerate(self.names)
+        }
+        settings = self._settings
+        if self.generous and settings == ("auto", "auto"):
+            usual = _settings.describe(_settings.pack(shapes, *settings, options)).compressor
+            settings = "auto", generous_compressor(self.parameters, usual)
+        self.codecs = Codecs(shapes, peers.rank, peers.size, settings, options)
         self._level = 0.0
 
     def terms(self) -> dict[str, object]:

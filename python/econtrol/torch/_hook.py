@@ -15,7 +15,7 @@ from econtrol._settings import Options, gpu_in
 from econtrol.errors import Error
 from econtrol.torch._exchange import Exchange
 from econtrol.torch._peers import Peers
-from econtrol.torch._survey import named_parameters, peaks, refuse_unsupported
+from econtrol.torch._survey import named_parameters, peaks, refuse_unsupported, sparse_tables
 
 
 class Hook:
@@ -36,11 +36,9 @@ class Hook:
 
         def prepare() -> dict[str, object]:
             _refuse_unsupported_modes(model)
-            sparse = {
-                id(each.weight) for each in model.modules() if getattr(each, "sparse", None) is True
-            }
-            reduced = {id(parameter) for parameter in model._module_parameters} - sparse
+            reduced = set(map(id, model._module_parameters)) - sparse_tables(model)
             self._exchange = Exchange(peers, model.module, method, compressor, options)
+            self._exchange.generous = True  # the optimizer is not known
             named = named_parameters(model.module).items()
             self._exchange.cover(
                 {name: p for name, p in named if p.requires_grad and id(p) in reduced}

@@ -1,4 +1,4 @@
-"""An optimizer that does DDP's job, with compressed updates."""
+"""An optimizer that does DDP's job, with a hundredth of the bytes."""
 
 import contextlib
 import functools
@@ -47,12 +47,15 @@ class DistributedOptimizer(torch.optim.Optimizer):
         method: str = "auto",
         compressor: str = "auto",
         *,
-        compress: Literal["update", "gradient"] = "update",
+        compress: Literal["auto", "gradient", "update"] = "auto",
         look_ahead: bool = True,
         local_steps: int = 1,
         process_group: dist.ProcessGroup | None = None,
         **options: Unpack[Options],
     ) -> None:
+        if compress == "auto":
+            steps_alone = local_steps != 1 or isinstance(optimizer, torch.optim.LBFGS)
+            compress = "update" if steps_alone else "gradient"
         self.optimizer, self._model = optimizer, model
         self._peers = Peers(process_group, gpu_in(options))
         self._own_terms = {
@@ -75,6 +78,8 @@ class DistributedOptimizer(torch.optim.Optimizer):
                 if compress == "update"
                 else Gradients(Exchange(self._peers, model, method, compressor, options))
             )
+            convolves = any(each.dim() > 2 for each in model.parameters())
+            self._exchange.generous = convolves and not isinstance(optimizer, torch.optim.SGD)
             self._style.cover(self._trained())
             everything = describe("parameter", self._named()) | describe(
                 "buffer", self._buffers.current()
@@ -304,7 +309,7 @@ def _check_arguments(optimizer: object, model: object, compress: str, local_step
     ):
         raise Error("the optimizer has none of this model's parameters")
     if compress not in ("update", "gradient"):
-        raise Error(f"compress takes 'update' or 'gradient', not {compress!r}")
+        raise Error(f"compress takes 'auto', 'gradient' or 'update', not {compress!r}")
     if not isinstance(local_steps, int) or local_steps < 1:
         raise Error(f"local_steps must be a whole number from 1, not {local_steps!r}")
     if compress == "gradient" and (local_steps > 1 or isinstance(optimizer, torch.optim.LBFGS)):

@@ -13,6 +13,7 @@ from econtrol.errors import Error
 from econtrol.torch._exchange import Exchange
 from econtrol.torch._look_ahead import LookAhead, may_move
 from econtrol.torch._peers import Part, Peers
+from econtrol.torch._survey import sparse_tables
 
 Action = Callable[[], None]
 Attach = Callable[[], Sequence[Bytes]]
@@ -26,10 +27,12 @@ class Gradients:
 
     def cover(self, parameters: Mapping[str, Tensor]) -> None:
         self.exchange.cover(parameters)
+        self._sparse = sparse_tables(self.exchange.model)
 
     def active(self) -> list[bool]:
         for name, parameter in zip(self.exchange.names, self.exchange.parameters, strict=True):
-            if parameter.grad is not None and parameter.grad.is_sparse:
+            sparse = parameter.grad is not None and parameter.grad.is_sparse
+            if sparse and id(parameter) not in self._sparse:
                 raise Error(f"'{name}' has a sparse gradient, which needs compress='update'")
         return [parameter.grad is not None for parameter in self.exchange.parameters]
 
@@ -42,11 +45,12 @@ class Gradients:
     def step_together(self, step: Action, attach: Attach) -> list[list[Part]]:
         parameters = self.exchange.parameters
         gradients = [
-            torch.zeros_like(each) if each.grad is None else each.grad for each in parameters
+            torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in parameters
         ]
         attached = self.exchange.average(lambda: gradients, attach)
         for i, parameter in enumerate(parameters):
-            parameter.grad = gradients[i] if self.exchange.is_active(i) else None
+            direction = gradients[i].to_sparse(1) if id(parameter) in self._sparse else gradients[i]
+            parameter.grad = direction if self.exchange.is_active(i) else None
         step()
         return attached
 

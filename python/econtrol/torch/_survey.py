@@ -27,6 +27,11 @@ def embedding_tables(model: nn.Module) -> set[int]:
     return {id(module.weight) for module in model.modules() if isinstance(module, kinds)}
 
 
+def sparse_tables(model: nn.Module) -> set[int]:
+    """The ids of the weights that get sparse gradients."""
+    return {id(each.weight) for each in model.modules() if getattr(each, "sparse", None) is True}
+
+
 def describe(kind: str, tensors: Mapping[str, Tensor]) -> dict[str, object]:
     def layout(tensor: Tensor) -> str:
         order = axis_order(tensor) if kind == "parameter" else None

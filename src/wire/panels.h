@@ -1,0 +1,75 @@
+/*
+ * A low-rank payload. The vector is a list of matrices, each is cut into panels that fit in cache,
+ * and a panel is a sum of a few outer products. docs/message-format.md is the specification.
+ */
+#ifndef ECTL_WIRE_PANELS_H
+#define ECTL_WIRE_PANELS_H
+
+#include "kernels/kernels.h"
+
+enum {
+    ECTL_PANEL_SHORT_SIDE = 256,
+    ECTL_PANEL_LONG_SIDE = 1024,
+    ECTL_PANEL_ENTRIES = 1 << 16,
+    ECTL_PANEL_LAYERS = 64,
+    ECTL_LAYER_RANK = 32,
+    ECTL_LAYER_BYTES = 1 << 16,
+    ECTL_KEY_WEIGHT_LIMIT = ECTL_KEY_OF_POWER(95), /* so that no sum of products passes 2^120 */
+    ECTL_MATRIX_ENTRY_SIZE = 16,                    /* the most, in the directory */
+};
+
+typedef struct {
+    uint64_t rows;
+    uint64_t columns;
+} ectl_matrix;
+
+/* Of a matrix's panels, but for those at its last rows and columns, which may be smaller. */
+ectl_matrix ectl_panel_shape(ectl_matrix matrix);
+size_t ectl_panel_count(ectl_matrix matrix);
+
+/* A panel is the sum of its layers, each of which has that many bytes. */
+typedef struct {
+    size_t layers;
+    size_t size;
+} ectl_layering;
+
+/* Writes a matrix's entry of the directory, and returns its size. */
+size_t ectl_matrix_entry(ectl_matrix matrix, ectl_layering layering, uint8_t *target);
+
+/* Finds `values_at` and `size`, as ectl_payload_open() does. */
+const char *ectl_panels_open(ectl_payload *payload, size_t available);
+
+typedef struct {
+    uint64_t first; /* the index of its first entry */
+    uint64_t stride;
+    size_t rows;
+    size_t columns;
+    size_t at; /* of its bytes, in the payload */
+    ectl_layering layering;
+} ectl_panel;
+
+/* Goes through a payload's panels, and only forward. */
+typedef struct {
+    const ectl_payload *payload;
+    size_t directory_at;
+    ectl_matrix matrix;
+    ectl_matrix shape;
+    ectl_range entries; /* of that matrix */
+    ectl_range numbers; /* of its panels */
+    size_t at;
+    ectl_layering layering;
+} ectl_panel_walk;
+
+ectl_panel_walk ectl_panels_walk(const ectl_payload *payload);
+ectl_panel ectl_panel_numbered(ectl_panel_walk *walk, size_t number);
+
+/* The panels that start in a range of their bytes. Those measure the work on them quite well. */
+ectl_range ectl_panels_within(const ectl_payload *payload, ectl_range bytes);
+
+/* The panels in the rows that a range of entries touches. It is not empty. */
+ectl_range ectl_panels_near(const ectl_payload *payload, ectl_range range);
+
+/* Whether two payloads have the same matrices. */
+bool ectl_panels_match(const ectl_payload *one, const ectl_payload *other);
+
+#endif
