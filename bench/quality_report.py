@@ -54,7 +54,8 @@ def draw(table: Table, path: Path) -> None:
     script = [
         f"set terminal svg size 960,{270 * rows} font 'sans,11' background 'white'",
         f"set multiplot layout {rows},3",
-        "set logscale x; set xrange [0.7:200]; set grid; set key off; set offsets 0,0,graph 0.08,graph 0.08",
+        "set logscale x; set xrange [0.7:200]; set grid; set key off",
+        "set offsets 0,0,graph 0.08,graph 0.08",
         "set xlabel 'times fewer uplink bytes'",
     ]
     plot = "plot " + ", ".join(f"'-' with {style}" for style in SERIES.values())

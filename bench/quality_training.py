@@ -102,7 +102,7 @@ def run_on_ranks(cell: TorchCell, contender: Contender, seed: int) -> Result:
     torch.optim.SGD([torch.zeros(1)]).step()
     with tempfile.TemporaryDirectory() as folder:
         arguments = Path(folder), cell, contender, seed
-        start_processes(_as_rank, arguments, cell.ranks, start_method="fork")  # type: ignore[no-untyped-call]
+        start_processes(_as_rank, arguments, cell.ranks, start_method="fork")
         return Result(*json.loads(Path(folder, "result").read_text()))
 
 

@@ -12,9 +12,7 @@ torch.manual_seed(dist.get_rank())
 model = nn.Sequential(
     nn.Linear(32, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 1)
 )
-optimizer = econtrol.torch.DistributedOptimizer(
-    torch.optim.AdamW(model.parameters()), model, method="ec", compressor="topk:3%,values=sign"
-)
+optimizer = econtrol.torch.DistributedOptimizer(torch.optim.AdamW(model.parameters()), model)
 
 
 def loss_on(inputs: torch.Tensor) -> torch.Tensor:

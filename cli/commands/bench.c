@@ -153,6 +153,11 @@ static bool run_cases(ectl_settings settings, json_t *rows, failure *why) {
             settings.dim = usual_dims[i / specs];
         if (specs > 1)
             settings.compressor = usual_specs[i % specs];
+        const uint64_t side = (uint64_t)sqrt((double)settings.dim);
+        const uint64_t shapes[] = {side, side, settings.dim - side * side};
+        const ectl_array arrays[] = {{"square", shapes, 2}, {"rest", shapes + 2, 1}};
+        settings.arrays = arrays;
+        settings.array_count = COUNT_OF(arrays);
         if (!run_case(&settings, i == 0, rows, why))
             return false;
     }

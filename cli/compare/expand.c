@@ -89,14 +89,17 @@ static bool add_run(const arguments *given, const char **values, grid *all, fail
     if (!describe(values[METHOD], NULL, &codec, why) ||
         !describe("compressed-sgd", values[COMPRESSOR], &(ectl_description){0}, why))
         return false;
-    run->method = arena_format(all->memory, "%s", codec.method);
+    run->method = run->values[METHOD] ? run->values[METHOD] : "auto";
     if (!describe(values[METHOD], values[COMPRESSOR], &codec, &cause)) {
         run->result =
             (record){.status = REFUSED, .reason = arena_format(all->memory, "%s", cause.message)};
         run->compressor = values[COMPRESSOR];
         return true;
     }
-    run->compressor = arena_format(all->memory, "%s", codec.compressor);
+    /* What auto comes to depends on the model. */
+    const bool open = strcmp(run->method, "auto") == 0 &&
+                      (!values[COMPRESSOR] || strcmp(values[COMPRESSOR], "auto") == 0);
+    run->compressor = arena_format(all->memory, "%s", open ? "auto" : codec.compressor);
     arguments own = *given;
     own.values = values;
     return read_train_options(&own, &run->options, why);

@@ -57,7 +57,8 @@ static void pass_learner(walk *self, learner *model) {
 /* Of a client, which only that rank has. */
 static void pass_optimizer(walk *self, size_t rank, learner *own) {
     void *places[] = {own ? own->moments : NULL, own ? &own->steps : NULL};
-    const size_t sizes[] = {own ? own->moment_count * sizeof(float) : 0, own ? sizeof own->steps : 0};
+    const size_t sizes[] = {own ? own->moment_count * sizeof(float) : 0,
+                            own ? sizeof own->steps : 0};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         pass_from(self, rank, places[i], sizes[i]);
 }
@@ -157,8 +158,7 @@ static bool check_terms(walk *self, const keeping *keep, failure *why) {
 
 static void copy_to_replicas(const training *run) {
     const learner *first = &run->replicas->model;
-    for (replica *other = run->replicas + 1; other < run->replicas + run->replica_count;
-         other++) {
+    for (replica *other = run->replicas + 1; other < run->replicas + run->replica_count; other++) {
         memcpy(other->model.x, first->x, first->dim * sizeof(float));
         memcpy(other->model.moments, first->moments, first->moment_count * sizeof(float));
         other->model.steps = first->steps;

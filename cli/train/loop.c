@@ -193,7 +193,8 @@ static void work(void *context, const worker *self) {
         const size_t end = called->count * (self->number + 1) / self->count;
         add_to_mean(run, self);
         for (size_t i = first; i < end; i++)
-            (run->plan->options->sends_updates ? send_update : take_turn)(run, (turn){round, called->clients[i], self->number}, x);
+            (run->plan->options->sends_updates ? send_update : take_turn)(
+                run, (turn){round, called->clients[i], self->number}, x);
         workers_meet(self);
         step_replicas(run, self, round);
         if (self->number == 0)

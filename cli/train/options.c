@@ -215,7 +215,11 @@ bool read_train_options(const arguments *given, train_options *options, failure 
     };
     if (options->help)
         return true;
-    options->codec.method = values[METHOD];
+    /* No theorem covers what auto chooses. */
+    const bool wants_proof = is(values[STEP], "theory") && !is(given->command, "plan");
+    options->codec.method = wants_proof && (!values[METHOD] || is(values[METHOD], "auto"))
+                                ? "econtrol"
+                                : values[METHOD];
     options->codec.compressor = values[COMPRESSOR];
     options->codec.downlink =
         !values[DOWNLINK] && (is(values[STEP], "theory")) ? "none" : values[DOWNLINK];

@@ -1,5 +1,6 @@
 """Messages without a method's memory."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ def compress(x: Vector, compressor: str = "auto", seed: int = 0) -> bytes:
     """The message of C(x). A random compressor draws the same again for the same seed."""
     arrays = listed(x, None)
     shapes = {str(i): np.shape(array) for i, array in enumerate(arrays)}
-    client = _core.client_create(pack(shapes, "compressed-sgd", compressor, {"seed": seed}), 0)
+    # The other compressors give the same message for any shapes.
+    dim = shapes if str(compressor).startswith("lowrank") else sum(map(math.prod, shapes.values()))
+    client = _core.client_create(pack(dim, "compressed-sgd", compressor, {"seed": seed}), 0)
     return _core.client_encode(client, map(as_input, arrays))
 
 

@@ -38,7 +38,7 @@ typedef struct {
     unsigned levels;
     double base;
     double norm;
-    ectl_shapes shapes; /* of the vector; the parser leaves them empty */
+    ectl_shapes shapes;        /* of the vector; the parser leaves them empty */
     char text[ECTL_SPEC_SIZE]; /* one spelling for each meaning */
 } ectl_spec;
 
@@ -48,7 +48,7 @@ struct ectl_family {
     unsigned options;     /* bit p is set if parameter p may follow as key=value */
     ectl_poster_row poster;
     bool random;
-    bool bears_delta; /* as eta or beta; the others get a share of it */
+    bool bears_delta;   /* as eta or beta; the others get a share of it */
     double tried_delta; /* for eta or beta, where the worst case is 0 and 1 would not do */
     bool needs_shapes;  /* so slices are runs of whole rows */
 

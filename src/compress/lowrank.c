@@ -4,7 +4,12 @@
 #include "compress/panel_encoder.h"
 #include "wire/factors.h"
 
-enum { LEAST_BITS = 72, MOST_BITS_IN_CODE = 8, LEVEL_OF_LAYER = 3 * ECTL_LAYER_RANK, SEARCH_STEPS = 24 };
+enum {
+    LEAST_BITS = 72,
+    MOST_BITS_IN_CODE = 8,
+    LEVEL_OF_LAYER = 3 * ECTL_LAYER_RANK,
+    SEARCH_STEPS = 24
+};
 
 /*
  * A product costs bits for each row and column. Every panel gets the same `level` of those, and so
@@ -75,7 +80,7 @@ static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
 }
 
 typedef struct {
-    ectl_payload layout; /* whose data is the directory alone */
+    ectl_payload layout;          /* whose data is the directory alone */
     ectl_panel_encoder *encoders; /* one for each thread */
     uint8_t directory[];
 } workspace;
@@ -134,7 +139,8 @@ static void encode_share(void *context, ectl_part part) {
         const ectl_panel panel = ectl_panel_numbered(&walk, i);
         read_panel(job, &sweep, &panel, encoder->values);
         ectl_encode_panel(encoder, job->step->machine.kernels, &panel,
-                          (ectl_stream){job->step->seed, i}, job->step->scale, job->target + panel.at);
+                          (ectl_stream){job->step->seed, i}, job->step->scale,
+                          job->target + panel.at);
     }
 }
 

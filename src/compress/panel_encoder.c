@@ -197,7 +197,8 @@ static size_t rank_for(const ectl_panel *panel) {
     enum { WIDEST = 16 };
     const double bits_in_code = 2.2;
     const double sides = (double)(panel->rows + panel->columns);
-    size_t rank = (size_t)ceil(8 * (double)(panel->layering.size - 1) / (bits_in_code * sides + 32));
+    size_t rank =
+        (size_t)ceil(8 * (double)(panel->layering.size - 1) / (bits_in_code * sides + 32));
     rank = rank < WIDEST ? rank : rank < 3 * WIDEST / 2 ? WIDEST : ECTL_LAYER_RANK;
     return ectl_min(rank, ectl_min(panel->rows, panel->columns));
 }
@@ -224,16 +225,18 @@ void ectl_encode_panel(ectl_panel_encoder *encoder, const ectl_kernels *kernels,
                          .room = encoder,
                          .panel = {encoder->values, panel->rows, panel->columns},
                          .rank = rank_for(panel),
-                         .end = 8 * layering.size, .scale = scale};
+                         .end = 8 * layering.size,
+                         .scale = scale};
     memset(target, 0, layering.layers * layering.size);
     double unit = 1;
-    for (size_t layer = 0; layer < layering.layers; layer++, stream.key++, target += layering.size) {
+    for (size_t layer = 0; layer < layering.layers;
+         layer++, stream.key++, target += layering.size) {
         encode_layer(job, stream, &unit, target);
         if (layer + 1 < layering.layers)
-            ectl_panel_add(kernels, &(ectl_payload){.data = target},
-                           &(ectl_panel){.rows = panel->rows, .columns = panel->columns,
-                                         .layering = {1, layering.size}},
-                           (ectl_targets){encoder->values, (float)(-1 / unit), NULL, 0},
-                           panel->columns);
+            ectl_panel_add(
+                kernels, &(ectl_payload){.data = target},
+                &(ectl_panel){
+                    .rows = panel->rows, .columns = panel->columns, .layering = {1, layering.size}},
+                (ectl_targets){encoder->values, (float)(-1 / unit), NULL, 0}, panel->columns);
     }
 }

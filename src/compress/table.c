@@ -6,7 +6,7 @@ static const ectl_family *const families[] = {
     &ectl_none,       &ectl_topk,           &ectl_randk,        &ectl_randk_biased,
     &ectl_adaptive,   &ectl_round_unbiased, &ectl_round_biased, &ectl_natural,
     &ectl_dither_exp, &ectl_dither_natural, &ectl_topk_dither,  &ectl_threshold,
-    &ectl_round_int,  &ectl_dither_biased,  &ectl_sign, &ectl_lowrank,
+    &ectl_round_int,  &ectl_dither_biased,  &ectl_sign,         &ectl_lowrank,
 };
 
 const ectl_family *ectl_family_at(size_t index) {

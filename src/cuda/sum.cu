@@ -44,10 +44,10 @@ ectl_status prepare_sum(const ectl_machine *machine, const ectl_message *message
         for (size_t i = 0; i < message->part_count; i++) {
             const ectl_payload &payload = message->parts[i].payload;
             if (payload.encoding == ECTL_SEEDED || payload.encoding == ECTL_LOW_RANK)
-                return ECTL_FAIL(
-                    error, ECTL_FOREIGN,
-                    "the message of client %u is from %s, which does not run on a GPU",
-                    message->client, payload.encoding == ECTL_SEEDED ? "randk" : "lowrank");
+                return ECTL_FAIL(error, ECTL_FOREIGN,
+                                 "the message of client %u is from %s, which does not run on a GPU",
+                                 message->client,
+                                 payload.encoding == ECTL_SEEDED ? "randk" : "lowrank");
             largest = ectl_max(largest, resident_size(payload));
             total += resident_size(payload);
         }

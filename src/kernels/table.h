@@ -21,5 +21,5 @@
         .draw_subsets = draw_subsets, .norm = norm, .round_to_powers = round_to_powers,            \
         .round_to_steps = round_to_steps, .round_to_signs = round_to_signs,                        \
         .add_to_output = add_to_output, .pack_tile = pack_tile, .unpack_tile = unpack_tile,        \
- .multiply = multiply, .round_factor = round_factor, .sum_quotients = sum_quotients, \
+        .multiply = multiply, .round_factor = round_factor, .sum_quotients = sum_quotients,        \
     }

@@ -6,7 +6,7 @@
 #include "compress/compressor.h"
 
 /* In floats. A hundredth of the vector must also hold the header, and a transport's framing. */
-enum { FRAMING = 44, FEWEST = 448 };
+enum { FRAMING = 46, FEWEST = 448 };
 
 enum { NARROWEST = 6 }; /* a narrower matrix has too few factors to leave out */
 

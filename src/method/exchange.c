@@ -46,8 +46,9 @@ static uint32_t usual_slices(const ectl_settings *settings, const ectl_descripti
         return 1;
     const size_t affordable = ectl_min(up->message_bytes, down->message_bytes) /
                               (dense_down ? DENSE_SLICE_BYTES : SLICE_BYTES);
-    const size_t most = ectl_most_slices(
-        settings, up->dim, ectl_needs_shapes(up->compressor) || ectl_needs_shapes(down->compressor));
+    const size_t most =
+        ectl_most_slices(settings, up->dim,
+                         ectl_needs_shapes(up->compressor) || ectl_needs_shapes(down->compressor));
     return (uint32_t)ectl_max(ectl_min(ectl_min(affordable, clients), most), 1);
 }
 
@@ -74,8 +75,8 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
     ECTL_TRY(ectl_describe(&whole, &up, error));
 
     char usual[ECTL_SPEC_SIZE] = "none";
-    const bool automatic = settings->downlink ? is(settings->downlink, "auto")
-                                              : ectl_is_auto(settings->method);
+    const bool automatic =
+        settings->downlink ? is(settings->downlink, "auto") : ectl_is_auto(settings->method);
     if (automatic && clients > ECTL_FEW_CLIENTS && clients * up.message_bytes > FEW_BYTES &&
         !is(up.compressor, "none"))
         usual_downlink(&up, usual);
@@ -87,9 +88,10 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
     ECTL_TRY(ectl_describe(&whole, &down, error));
 
     const bool as_published = ectl_goes_both_ways(up.method) && !settings->downlink;
-    *exchange = (ectl_exchange){.slices = settings->slices ? settings->slices
-                                          : as_published   ? 1
-                                                           : usual_slices(settings, &up, &down, clients)};
+    *exchange =
+        (ectl_exchange){.slices = settings->slices ? settings->slices
+                                  : as_published   ? 1
+                                                   : usual_slices(settings, &up, &down, clients)};
     if (exchange->slices == 1 && is(down.compressor, "none"))
         return ECTL_OK;
     memcpy(exchange->downlink, down.compressor, ECTL_SPEC_SIZE);

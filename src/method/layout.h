@@ -16,7 +16,7 @@ typedef struct {
     uint64_t dim;
     ectl_slot *slots;
     ectl_array *arrays; /* which point into the slots */
-    size_t count; /* 0: any list will do */
+    size_t count;       /* 0: any list will do */
 } ectl_layout;
 
 /* Checks `dim` and `arrays`, and gives the number of entries. */

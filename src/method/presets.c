@@ -34,7 +34,8 @@ static const ectl_preset presets[] = {
     {METHOD("choco", "no server: clients gossip compressed parameters, with the step eta"),
      .eta = ECTL_SAFE_DELTA, .beta = ECTL_ONE, .gossips = true, .analysis = ECTL_RATE_OF_CHOCO},
     {METHOD("neolithic", "ec both ways, with several batches and compressions in each round"),
-     .eta = ECTL_ONE, .parts = ECTL_REPEATED, .both_ways = true, .analysis = ECTL_RATE_OF_NEOLITHIC},
+     .eta = ECTL_ONE, .parts = ECTL_REPEATED, .both_ways = true,
+     .analysis = ECTL_RATE_OF_NEOLITHIC},
     {METHOD("damped", "ec with an estimator that follows slowly; ours, and without a proof"),
      .eta = ECTL_ONE, .beta = ECTL_SAFE_DELTA},
 };

@@ -58,8 +58,8 @@ static size_t first_unfit(const ectl_setup *setup, const ectl_input *array) {
     return range.begin;
 }
 
-static ectl_status report(const ectl_setup *setup, const ectl_layout *layout, const ectl_input *array,
-                          size_t number, ectl_error *error) {
+static ectl_status report(const ectl_setup *setup, const ectl_layout *layout,
+                          const ectl_input *array, size_t number, ectl_error *error) {
     const size_t entry = first_unfit(setup, array);
     ectl_key key = peak_in(setup, array, entry, entry + 1);
     if (key >= ECTL_KEY_INFINITY)

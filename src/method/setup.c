@@ -108,7 +108,9 @@ ectl_settings ectl_downlink_settings(const ectl_settings *uplink) {
     const bool dense = strcmp(uplink->downlink, "none") == 0;
     const bool repeats = !dense && ectl_goes_both_ways(uplink->method);
     uint64_t dim = 1;
-    const char *compressor = ectl_layout_measure(uplink, &dim, NULL) == ECTL_OK ? ectl_chosen_compressor(uplink, dim, (ectl_spec_text){0}) : NULL;
+    const char *compressor = ectl_layout_measure(uplink, &dim, NULL) == ECTL_OK
+                                 ? ectl_chosen_compressor(uplink, dim, (ectl_spec_text){0})
+                                 : NULL;
     return (ectl_settings){
         .method = dense     ? "sgd"
                   : repeats ? uplink->method

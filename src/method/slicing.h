@@ -15,7 +15,7 @@ typedef struct {
     uint32_t slices; /* 1: the slice is the whole, in one stripe */
     uint32_t slice;
     ectl_range run; /* if it is a single one; else empty */
-    void *pieces; /* of the caller's arrays */
+    void *pieces;   /* of the caller's arrays */
     size_t capacity;
 } ectl_slicing;
 

@@ -62,8 +62,9 @@ static const char *unmet_need(const ectl_preset *preset, const ectl_tuning *tuni
     return preset->parts == ECTL_PART_FOR_H && tuning->beta == 0 ? "a beta above 0" : NULL;
 }
 
-ectl_status ectl_tuning_resolve(const ectl_preset *preset, ectl_shapes shapes, const char *compressor,
-                                double eta, double beta, ectl_tuning *tuning, ectl_error *error) {
+ectl_status ectl_tuning_resolve(const ectl_preset *preset, ectl_shapes shapes,
+                                const char *compressor, double eta, double beta,
+                                ectl_tuning *tuning, ectl_error *error) {
     const uint64_t dim = shapes.part.end - shapes.part.begin;
     if (ectl_is_auto(compressor))
         compressor = ectl_default_compressor(preset);

@@ -47,11 +47,10 @@ static ectl_product decode(const ectl_panel *panel, ectl_bytes layer, float *roo
     float *right = room + ectl_ceil_div(rank * panel->rows, 16) * 16;
     size_t at = 8 * ectl_layer_codes_at(rank);
     for (size_t i = 0; i < rank; i++)
-        at = ectl_rice_read(layer, at, ectl_weight_of(bytes, i),
-                            room + i * panel->rows, panel->rows);
+        at = ectl_rice_read(layer, at, ectl_weight_of(bytes, i), room + i * panel->rows,
+                            panel->rows);
     for (size_t i = 0; i < rank; i++)
-        at = ectl_rice_read(layer, at, 1, right + i * panel->columns,
-                            panel->columns);
+        at = ectl_rice_read(layer, at, 1, right + i * panel->columns, panel->columns);
     return (ectl_product){.rows = panel->rows,
                           .inner = rank,
                           .width = panel->columns,
@@ -86,7 +85,8 @@ void ectl_panel_add(const ectl_kernels *kernels, const ectl_payload *payload,
 }
 
 /* A range has whole rows of a panel, and may have part of a row before and after them. */
-static void add_within(const ectl_kernels *kernels, const ectl_panel *panel, ectl_bytes layer, ectl_range range, ectl_targets targets) {
+static void add_within(const ectl_kernels *kernels, const ectl_panel *panel, ectl_bytes layer,
+                       ectl_range range, ectl_targets targets) {
     _Alignas(64) float room[ECTL_LAYER_RANK * LONGEST_SIDES + 16];
     ectl_product whole = {0};
     size_t row = (ectl_max(range.begin, panel->first) - panel->first) / panel->stride;

@@ -57,7 +57,8 @@ static bool next_matrix(ectl_panel_walk *walk, size_t available) {
     matrix->columns = take_number(payload->data, &walk->directory_at, available);
     walk->layering.layers = take_number(payload->data, &walk->directory_at, available);
     walk->layering.size = take_number(payload->data, &walk->directory_at, available);
-    if (matrix->rows == 0 || matrix->columns == 0 || walk->layering.layers - 1 >= ECTL_PANEL_LAYERS ||
+    if (matrix->rows == 0 || matrix->columns == 0 ||
+        walk->layering.layers - 1 >= ECTL_PANEL_LAYERS ||
         walk->layering.size - 1 >= ECTL_LAYER_BYTES ||
         matrix->rows > (payload->dim - walk->entries.end) / matrix->columns)
         return false;
@@ -96,7 +97,7 @@ ectl_panel ectl_panel_numbered(ectl_panel_walk *walk, size_t number) {
                         .rows = ectl_min(walk->shape.rows, walk->matrix.rows - row),
                         .columns = ectl_min(walk->shape.columns, walk->matrix.columns - column),
                         .at = walk->at + number * panel_size(walk),
- .layering = walk->layering};
+                        .layering = walk->layering};
 }
 
 static size_t first_panel_from(ectl_panel_walk *walk, size_t byte) {

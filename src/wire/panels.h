@@ -15,7 +15,7 @@ enum {
     ECTL_LAYER_RANK = 32,
     ECTL_LAYER_BYTES = 1 << 16,
     ECTL_KEY_WEIGHT_LIMIT = ECTL_KEY_OF_POWER(95), /* so that no sum of products passes 2^120 */
-    ECTL_MATRIX_ENTRY_SIZE = 16,                    /* the most, in the directory */
+    ECTL_MATRIX_ENTRY_SIZE = 16,                   /* the most, in the directory */
 };
 
 typedef struct {

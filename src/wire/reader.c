@@ -122,7 +122,8 @@ static void add_every_entry(ectl_reader *reader, ectl_range range, ectl_targets 
         if (to.first)
             reader->kernels->add_scaled((char *)to.first + offset, values, to.first_factor, count);
         if (to.second)
-            reader->kernels->add_scaled((char *)to.second + offset, values, to.second_factor, count);
+            reader->kernels->add_scaled((char *)to.second + offset, values, to.second_factor,
+                                        count);
     }
 }
 

@@ -99,7 +99,8 @@ static void report_shaped(ectl_settings settings, const char *method, const char
                           uint64_t rows, size_t rounds) {
     const uint64_t shape[] = {2 * rows + 1, 601};
     const size_t dim = 2 * (shape[0] * shape[1] - 1);
-    const uint64_t rest[] = {dim * 2 / 3 - dim / 2, dim * 3 / 4 - dim * 2 / 3, dim - dim * 3 / 4 - 1};
+    const uint64_t rest[] = {dim * 2 / 3 - dim / 2, dim * 3 / 4 - dim * 2 / 3,
+                             dim - dim * 3 / 4 - 1};
     const ectl_array arrays[ARRAYS] = {
         {"a", shape, 2}, {"b", rest, 1}, {"c", rest + 1, 1}, {"d", rest + 2, 1}};
     settings.arrays = arrays;

@@ -94,6 +94,8 @@ def test_fifty_kills_change_nothing():
     "flags",
     [
         "data --method choco --topology ring --momentum 0.5",
+        "data --model mlp:100 --optimizer adamw",
+        "data --model mlp:100 --optimizer adamw --compress update",
         "data --method neolithic --compressor randk:30% --iterate random",
         "data --method ec-ideal --l2 0.1 --iterate weighted",
         "data --method ef21-sgd2m --estimator round-distributed:0.5",
@@ -148,7 +150,7 @@ def test_only_the_same_run_goes_on():
     make_data("data", 3, columns=40, rows=301)
     assert "the data is" in refusal(again)
     assert CHECKPOINT.read_bytes() == before
-    spelled = again.replace("data", "moved") + " --momentum 50% --seed 0 --method econtrol"
+    spelled = again.replace("data", "moved") + " --momentum 50% --seed 0 --method auto"
     spelled += " --schedule taper --log-every 7"
     assert "Going on after round" in run(spelled).stderr
 

@@ -78,7 +78,7 @@ def test_the_usual_steps_are_multiples_of_the_automatic_one():
     compare("data --method econtrol --rounds 20")
     steps = [float(row["step"]) for row in rows_of("runs.csv")]
     assert steps == pytest.approx(
-        train("data --rounds 20")["step"] * np.array([0.1, 0.3, 1, 3, 10])
+        train("data --method econtrol --rounds 20")["step"] * np.array([0.1, 0.3, 1, 3, 10])
     )
 
 

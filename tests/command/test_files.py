@@ -76,7 +76,7 @@ def test_sparse_data_stays_sparse():
 
 def test_a_model_that_cannot_fit_in_memory_is_refused_at_once():
     Path("data").write_text("1 100000000:1\n0 1:1\n" * 50000)
-    assert "need at least 125 TB of memory" in refusal("train data --clients 100000")
+    assert "need at least 80.3 TB of memory" in refusal("train data --clients 100000")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from reference import METHODS, PAIRS, REPEATS, WARMUP, Reference
@@ -235,3 +236,30 @@ def test_a_run_that_only_its_penalty_shows_to_be_worse_starts_again():
     done = train("data --l2 0.01 --method ef21 --compressor round-int:2")
     assert done["restarts"] > 0
     assert done["objective"] < 1.1 * np.log(2)
+
+
+@pytest.mark.parametrize("compress", ["gradient", "update"])
+def test_adamw_is_pytorchs(task, compress):
+    """With updates each client has its own, and looks ahead by what it has yet to send."""
+    x, keep = task.start, 6
+    owners = CLIENTS if compress == "update" else 1
+    points = torch.zeros(owners, x.size, dtype=torch.float64)
+    adamw = torch.optim.AdamW([points], 0.02, weight_decay=0.3)
+    errors = np.zeros((CLIENTS, x.size))
+
+    def send(vectors):
+        errors[:] += vectors
+        sent = errors * (abs(errors) >= np.sort(abs(errors))[:, [-keep]])
+        errors[:] -= sent
+        return task.weights @ sent
+
+    for _ in range(ROUNDS):
+        before = x - errors if compress == "update" else x[None]
+        gradients = task.gradients(before)
+        points.copy_(torch.from_numpy(before))
+        points.grad = torch.from_numpy(gradients if compress == "update" else send(gradients)[None])
+        adamw.step()
+        x = x - send(before - points.numpy()) if compress == "update" else points[0].numpy().copy()
+    line = f"--optimizer adamw --weight-decay 0.3 --step 0.02 --compress {compress} --method ec"
+    found = parameters_after(f"{FLAGS} {line} --compressor topk:{keep} --rounds {ROUNDS}")
+    np.testing.assert_allclose(found, x, atol=2e-4)

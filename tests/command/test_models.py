@@ -131,4 +131,14 @@ def test_fashion_mnist_needs_no_tuning():
     summary = train(f"{FASHION_MNIST} --clients 10 --split label:0.5 --epochs 10")
     assert summary["rounds"] == 1875
     assert summary["test_accuracy"] > 0.825
-    assert 8 < summary["bytes_dense"] / summary["bytes_up"] < 10
+    assert 16 < summary["bytes_dense"] / summary["bytes_up"] < 18
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_the_default_keeps_dense_accuracy_with_a_hundredth_of_the_bytes(optimizer):
+    flags = f"{FASHION_MNIST} --model mlp:64 --clients 10 --split label:1 --rounds 500"
+    found, dense = (
+        train(f"{flags} --optimizer {optimizer} {more}") for more in ("", "--method sgd")
+    )
+    assert found["test_accuracy"] > dense["test_accuracy"] - 0.005 > 0.78
+    assert found["bytes_dense"] > 100 * found["bytes_up"]

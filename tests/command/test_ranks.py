@@ -24,7 +24,12 @@ def assert_same_run(one, other):
     ("flags", "exchange"),
     [
         (WIDE, "gathered"),
-        (f"{WIDE} --downlink topk:30%,values=q4 --momentum 0.5 --participation 0.4", "sharded"),
+        (f"{WIDE} --optimizer adamw --compress update --downlink lowrank:9%", "gathered"),
+        (
+            f"{WIDE} --method econtrol --downlink topk:30%,values=q4 "
+            "--momentum 0.5 --participation 0.4",
+            "sharded",
+        ),
     ],
 )
 def test_threads_and_any_number_of_ranks_give_one_model(flags, exchange):
@@ -146,10 +151,10 @@ def test_a_ranks_traffic_stays_flat_as_ranks_are_added():
 def test_only_auto_takes_a_downlink_unasked_and_only_for_many():
     flags = f"{FASHION_MNIST} --rounds 300"
     assert train(f"{flags} --clients 16")["downlink"] == "none"
-    exact = train(f"{flags} --clients 32 --method econtrol")
+    exact = train(f"{flags} --clients 64 --method ec --compressor lowrank:448")
     assert exact["downlink"] == "none"
-    relayed = train(f"{flags} --clients 32")
-    assert relayed["bytes_down"] < exact["bytes_down"] / 10
+    relayed = train(f"{flags} --clients 64")
+    assert relayed["bytes_down"] < exact["bytes_down"] / 8
     assert relayed["test_accuracy"] > exact["test_accuracy"] - 0.005
 
 

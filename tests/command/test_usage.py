@@ -83,7 +83,7 @@ def test_bytes_are_those_of_the_messages():
     assert dense["bytes_up"] == 3 * 1000 * (48 + 63 * 4)
     values, lows, highs = 7 * 4, 3, 2
     payloads = 63 * 4 + 999 * (values + lows + highs)
-    assert train(flags)["bytes_up"] == 3 * (1000 * 48 + payloads + 63 * 4)
+    assert train(f"{flags} --method econtrol")["bytes_up"] == 3 * (1000 * 48 + payloads + 63 * 4)
 
 
 @pytest.mark.parametrize("split", ["iid", "label:0.5", "label:1", "dirichlet:1e-6"])
@@ -109,8 +109,8 @@ def test_held_out_rows_are_not_trained_on():
         ("data --model linear --step 10", "Lower --step"),
         ("data --model mlp:9 --step 1e30", "Lower --step"),
         ("data --split label:1 --step 1e4 --compressor topk:1", "Lower --step"),
-        ("synthetic:least-squares --step 1", "Lower --step"),
-        ("synthetic:least-squares --eta 1", "Lower --eta"),
+        ("synthetic:least-squares --method econtrol --step 1", "Lower --step"),
+        ("synthetic:least-squares --method econtrol --eta 1", "Lower --eta"),
     ],
 )
 def test_a_run_that_diverges_stops_and_says_what_to_change(flags, advice):
@@ -122,10 +122,10 @@ def test_a_run_that_diverges_stops_and_says_what_to_change(flags, advice):
 
 def test_the_automatic_step_recovers_from_a_bad_guess():
     """An eta above delta narrows the stable range, which the first guess does not allow for."""
-    summary = train("synthetic:least-squares --eta 0.23")
+    summary = train("synthetic:least-squares --method econtrol --eta 0.23")
     assert summary["restarts"] > 0
     assert summary["suboptimality"] < 0.1
-    lucky = train(f"synthetic:least-squares --eta 0.23 --step {summary['step']}")
+    lucky = train(f"synthetic:least-squares --method econtrol --eta 0.23 --step {summary['step']}")
     assert summary["bytes_dense"] == lucky["bytes_dense"]
     assert summary["bytes_up"] > lucky["bytes_up"]
 

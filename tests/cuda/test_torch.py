@@ -157,7 +157,7 @@ def both_interfaces_train_as_through_the_host(group):
         "slices": 2,
     }
     for interface, settings in itertools.product(
-        ["update", "gradient", "hook"], [{}, sparse, sharded]
+        ["update", "gradient", "hook"], [{"method": "econtrol"}, sparse, sharded]
     ):
         weights, losses, stats, device = train(group, interface, 40, device="cuda", **settings)
         assert device == "cuda"
@@ -168,7 +168,9 @@ def both_interfaces_train_as_through_the_host(group):
 
 def an_overflow_on_one_rank_skips_the_step_on_all(group):
     for interface in "update", "hook":
-        weights, _, stats, _ = train(group, interface, 8, poisoned=3, device="cuda")
+        weights, _, stats, _ = train(
+            group, interface, 8, poisoned=3, method="econtrol", device="cuda"
+        )
         assert weights.isfinite().all()
         assert stats["skipped_steps"] == 1
 

@@ -46,11 +46,12 @@ def test_without_compression_it_is_ddp():
 
 @on_ranks(2, 3)
 def test_the_gradient_is_the_librarys_direction_over_the_whole_model():
-    model, twin = DDP(mlp(), **SMALL_BUCKETS), mlp()
+    model, twin = DDP(mlp(48), **SMALL_BUCKETS), mlp(48)
     register(model)
-    size, dim = dist.get_world_size(), flat(model).numel()
-    clients = [econtrol.Client(dim, rank=rank) for rank in range(size)]
-    server = econtrol.Server(dim, size)
+    size = dist.get_world_size()
+    shapes = {name: each.shape for name, each in sorted(twin.named_parameters())}
+    clients = [econtrol.Client(shapes, rank=rank) for rank in range(size)]
+    server = econtrol.Server(shapes, size)
     by_name = [each for _, each in sorted(twin.named_parameters())]
     for step in range(5):
         model.zero_grad()

@@ -148,7 +148,7 @@ def test_a_forged_message_is_refused_or_read_as_specified(changes):
 @pytest.mark.parametrize(
     ("dim", "method", "compressor"),
     [
-        ({"w": (400, 250)}, "ec", "lowrank:956"),
+        ({"w": (400, 250)}, "ec", "lowrank:954"),
         ({"w": (10, 784)}, "ec", "lowrank:448"),
         ({"w": (1, 100000)}, "damped", "topk:2.7%,values=q2"),
         ({"w": (124,)}, "damped", "topk:100%,values=q8"),

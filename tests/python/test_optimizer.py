@@ -151,7 +151,9 @@ def test_the_default_keeps_adams_quality_when_each_rank_has_one_class():
     assert optimizer.stats()["bytes_dense"] >= 100 * optimizer.stats()["bytes_sent"]
 
 
-@pytest.mark.parametrize(("width", "adam", "least"), [(96, False, 100), (96, True, 20), (256, True, 100)])
+@pytest.mark.parametrize(
+    ("width", "adam", "least"), [(96, False, 100), (96, True, 20), (256, True, 100)]
+)
 @on_ranks(2)
 def test_a_small_convolution_under_adam_gets_more_bytes(width, adam, least):
     model = nn.Conv2d(width, width, 3)

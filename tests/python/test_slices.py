@@ -45,8 +45,8 @@ def test_a_slice_is_the_rule_on_its_own_entries_alone(number):
 
 
 def test_a_relay_is_error_feedback_on_the_direction():
-    settings = {"downlink": "topk:50"}
-    client, exact = Client(DIM), Server(DIM, 1)
+    settings = {"method": "econtrol", "downlink": "topk:50"}
+    client, exact = Client(DIM, "econtrol"), Server(DIM, 1, "econtrol")
     relay, receiver = Server(DIM, 1, **settings), Server(DIM, 1, receiver=True, **settings)
     error = np.zeros(DIM)
     for step, gradient in enumerate(np.random.default_rng(0).standard_normal((9, DIM))):

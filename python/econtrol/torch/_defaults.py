@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 _FLOATS = 4096  # a message that small takes little more than the network's delay
-_FRAMING = 44
+_FRAMING = 46
 
 
 def generous_compressor(parameters: Sequence[Tensor], usual: str) -> str:

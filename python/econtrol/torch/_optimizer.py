@@ -60,9 +60,9 @@ class DistributedOptimizer(torch.optim.Optimizer):
         self._peers = Peers(process_group, gpu_in(options))
         self._own_terms = {
             "interface": "optimizer",
+            "local_steps": local_steps,
             "compress": compress,
             "look_ahead": look_ahead,
-            "local_steps": local_steps,
         }
         self._local_steps, self._stepping, self._versions = local_steps, False, 0
         self._optimizer_step_pre_hooks, self._optimizer_step_post_hooks = (

@@ -45,7 +45,8 @@ class Gradients:
     def step_together(self, step: Action, attach: Attach) -> list[list[Part]]:
         parameters = self.exchange.parameters
         gradients = [
-            torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in parameters
+            torch.zeros_like(each) if each.grad is None else each.grad.to_dense()
+            for each in parameters
         ]
         attached = self.exchange.average(lambda: gradients, attach)
         for i, parameter in enumerate(parameters):
