@@ -158,8 +158,7 @@ static bool compresses_downlink(const char *spec) {
     return spec && !is(spec, "none");
 }
 
-/* An option that would do nothing is more likely a slip than a wish. */
-static bool check_together(const arguments *given, const train_options *options, failure *why) {
+static bool check_method(const arguments *given, const train_options *options, failure *why) {
     const char *const *values = given->values;
     if (values[TOPOLOGY] && !is(values[METHOD], "choco"))
         return REFUSE(why, "--topology is for --method choco");
@@ -175,6 +174,12 @@ static bool check_together(const arguments *given, const train_options *options,
         return REFUSE(why, "no theorem here covers adamw or --compress update; give --step auto");
     if (options->sends_updates && (is(values[METHOD], "choco") || is(values[METHOD], "ec-ideal")))
         return REFUSE(why, "%s cannot take --compress update", values[METHOD]);
+    return true;
+}
+
+/* An option that would do nothing is more likely a slip than a wish. */
+static bool check_together(const arguments *given, const train_options *options, failure *why) {
+    const char *const *values = given->values;
     if ((values[RESUME] || values[CHECKPOINT_EVERY]) && !values[OUT])
         return REFUSE(why, "--%s needs --out", values[RESUME] ? "resume" : "checkpoint-every");
     if (is_kind(options->estimator, ECTL_SMOOTHING) && options->estimator->tau < 1e-6)
@@ -233,8 +238,8 @@ bool read_train_options(const arguments *given, train_options *options, failure 
     return parse_model(given->memory, values[MODEL], &options->model, why) &&
            parse_task(values[TASK], &options->model, why) && parse_choices(given, options, why) &&
            parse_step(given, options, why) && parse_words(given, options, why) &&
-           parse_numbers(given, options, why) && check_together(given, options, why) &&
-           check_codec(options->codec, why);
+           parse_numbers(given, options, why) && check_method(given, options, why) &&
+           check_together(given, options, why) && check_codec(options->codec, why);
 }
 
 bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,

@@ -43,6 +43,7 @@ typedef struct {
     ectl_settings codec;
     topology graph;
     bool equal_weights;
+    bool sends_updates;
     bool holdout_from_clients;
     const ectl_estimator *estimator; /* or NULL */
     const char *estimator_text;
@@ -51,7 +52,6 @@ typedef struct {
     double step_factor; /* of the automatic step, which then stands; or 0 */
     schedule steps;     /* without the rounds */
     optimizer_rule optimizer;
-    bool sends_updates;
     size_t regime; /* REGIMES: any */
     double target;
     bool target_is_share; /* of the error at the start */

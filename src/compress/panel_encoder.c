@@ -143,22 +143,27 @@ static uint16_t nearest_bf16(double weight) {
     return (uint16_t)((bits + 0x8000) >> 16);
 }
 
+/* Returns the weight as it is stored. */
+static double store_weight(const fitting *job, size_t product, double weight) {
+    const uint16_t half = nearest_bf16(weight);
+    memcpy(job->room->bytes + ectl_layer_codes_at(product), &half, sizeof half);
+    return (double)ectl_weight_of(job->room->bytes, product);
+}
+
 /* One weight at a time, from 0. No move adds to the error, so that never exceeds the panel. */
 static void fit_weights(const fitting *job, const float *left_gram, const float *right_gram,
                         const float *overlaps, double unit) {
     enum { SWEEPS = 2 };
     const size_t rank = job->rank;
     double weights[ECTL_LAYER_RANK] = {0};
-    for (size_t turn = 0; turn < SWEEPS * rank; turn++) {
-        const size_t row = turn % rank * rank;
-        const size_t own = turn % rank;
-        double missing = unit * (double)overlaps[row + own];
-        for (size_t i = 0; i < rank; i++)
-            missing -= weights[i] * (double)left_gram[row + i] * (double)right_gram[row + i];
-        const double square = (double)left_gram[row + own] * (double)right_gram[row + own];
-        const uint16_t half = nearest_bf16(square > 0 ? weights[own] + missing / square : 0);
-        memcpy(job->room->bytes + ectl_layer_codes_at(own), &half, sizeof half);
-        weights[own] = (double)ectl_weight_of(job->room->bytes, own);
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        for (size_t own = 0, row = 0; own < rank; own++, row += rank) {
+            double missing = unit * (double)overlaps[row + own];
+            for (size_t i = 0; i < rank; i++)
+                missing -= weights[i] * (double)left_gram[row + i] * (double)right_gram[row + i];
+            const double square = (double)left_gram[row + own] * (double)right_gram[row + own];
+            weights[own] = store_weight(job, own, square > 0 ? weights[own] + missing / square : 0);
+        }
     }
 }
 
@@ -178,7 +183,7 @@ static bool fit(fitting *job, double unit) {
         ectl_times(kernels, whitener, ectl_transposed(whitener, small[2]), small[3]);
     const ectl_grid seen = ectl_transposed_times(kernels, left, job->panel, found->spare[1]);
     const ectl_grid solved = ectl_times(kernels, inverse, seen, found->right);
-    factor rights[ECTL_LAYER_RANK];
+    factor rights[ECTL_LAYER_RANK] = {0};
     for (size_t i = 0; i < rank; i++)
         rights[i] = factor_of(job, solved.data + i * solved.columns, solved.columns,
                               sqrtf(left_gram.data[i * rank + i]));

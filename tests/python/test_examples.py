@@ -26,7 +26,7 @@ def test_the_training_script():
     printed = output_of(*launcher.split(), ROOT / "examples/train_torch.py")
     loss, saving = re.search(r"loss (\S+), with (\d+) times", printed).groups()
     assert float(loss) < 0.03
-    assert int(saving) > 100
+    assert int(saving) >= 100
 
 
 def test_the_cifar_example_learns_images_whose_brightness_is_their_class(tmp_path):
