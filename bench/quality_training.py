@@ -84,6 +84,8 @@ def take_steps(cell: TorchCell, trainer: Trainer, seed: int, steps: int) -> Iter
 def _as_rank(rank: int, folder: Path, cell: TorchCell, contender: Contender, seed: int) -> None:
     warnings.simplefilter("ignore")  # a peer that diverges would warn at each step
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    # With more ranks than cores, Gloo's thread would push its rank aside and then wait for it.
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     dist.init_process_group("gloo", f"file://{folder}/store", world_size=cell.ranks, rank=rank)
     task = TASKS[cell.task]
     model, trainer = start(cell, contender, seed)

@@ -100,7 +100,7 @@ class Peers:
     ) -> tuple[list[int], list[Part]]:
         """One transfer if all bodies fit what the last two needed, and else two."""
         history = self._last_sizes.setdefault(topic, np.zeros((2, 2, self.size), np.int64))
-        rooms_out, rooms_in = (history.min(0) + 16).tolist()
+        rooms_out, rooms_in = (history.min(0) + 12).tolist()
         has_rest = any(body.size > room for body, room in zip(bodies, rooms_out, strict=True))
         made: dict[tuple[int, int], Part] = {}
         for body, room in zip(bodies, rooms_out, strict=True):
