@@ -103,7 +103,8 @@ ectl_layout ectl_layout_for(const ectl_layout *layout, const ectl_input *arrays,
     for (size_t i = 0; arrays && count > layout->count && i < count; i++)
         if (arrays[i].frozen)
             return (ectl_layout){.dim = layout->dim};
-    return count == 1 && layout->count > 1 ? (ectl_layout){.dim = layout->dim} : *layout;
+    const bool flat = arrays && count == 1 && layout->count > 1 && arrays->length == layout->dim;
+    return flat ? (ectl_layout){.dim = layout->dim} : *layout;
 }
 
 ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input *arrays,
@@ -119,7 +120,8 @@ ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input
 
 ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_output *arrays,
                                       size_t count, ectl_error *error) {
-    const ectl_layout fitting = ectl_layout_for(layout, NULL, count);
+    const ectl_input first = {.length = arrays && count == 1 ? arrays->length : 0};
+    const ectl_layout fitting = ectl_layout_for(layout, &first, count == 1);
     layout = &fitting;
     ECTL_TRY(check_count(layout, arrays, count, error));
     uint64_t total = 0;
