@@ -151,13 +151,11 @@ def test_the_default_keeps_adams_quality_when_each_rank_has_one_class():
     assert optimizer.stats()["bytes_dense"] >= 100 * optimizer.stats()["bytes_sent"]
 
 
-@pytest.mark.parametrize(
-    ("width", "adam", "least"), [(96, False, 100), (96, True, 20), (256, True, 100)]
-)
+@pytest.mark.parametrize(("width", "least"), [(96, 20), (256, 100)])
 @on_ranks(2)
-def test_a_small_convolution_under_adam_gets_more_bytes(width, adam, least):
+def test_a_small_convolution_gets_more_bytes(width, least):
     model = nn.Conv2d(width, width, 3)
-    optimizer = wrapped(model) if adam else DistributedOptimizer(sgd(model), model)
+    optimizer = wrapped(model)
     train(model, optimizer, 30, lambda model, _: model(torch.randn(1, width, 3, 3)).square().mean())
     assert least <= optimizer.stats()["bytes_dense"] / optimizer.stats()["bytes_sent"] < 1.1 * least
 

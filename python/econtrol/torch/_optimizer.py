@@ -78,8 +78,8 @@ class DistributedOptimizer(torch.optim.Optimizer):
                 if compress == "update"
                 else Gradients(Exchange(self._peers, model, method, compressor, options))
             )
-            convolves = any(each.dim() > 2 for each in model.parameters())
-            self._exchange.generous = convolves and not isinstance(optimizer, torch.optim.SGD)
+            # Small networks of convolutions lose accuracy at a hundredth.
+            self._exchange.generous = any(each.dim() > 2 for each in model.parameters())
             self._style.cover(self._trained())
             everything = describe("parameter", self._named()) | describe(
                 "buffer", self._buffers.current()
