@@ -16,7 +16,7 @@ from tables import print_row
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 TASK = "--model mlp:800,460 --batch 64 --split label:0.5 --threads 1 --log-every 20"
-CONTENDERS = ["--method ec --compressor topk:3%,values=sign", "--method auto"]
+CONTENDERS = ["--method ec --compressor topk:3%,values=sign", "--method econtrol", "--method auto"]
 
 # With Open MPI's own limits the link's directions take turns, and the peer takes 1.7 times as long.
 EAGER = " ".join(
