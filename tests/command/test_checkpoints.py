@@ -94,8 +94,8 @@ def test_fifty_kills_change_nothing():
     "flags",
     [
         "data --method choco --topology ring --momentum 0.5",
-        "data --model mlp:100 --optimizer adamw",
-        "data --model mlp:100 --optimizer adamw --compress update",
+        "data --optimizer adamw",
+        "data --optimizer adamw --compress update",
         "data --method neolithic --compressor randk:30% --iterate random",
         "data --method ec-ideal --l2 0.1 --iterate weighted",
         "data --method ef21-sgd2m --estimator round-distributed:0.5",

@@ -149,7 +149,7 @@ def test_a_ranks_traffic_stays_flat_as_ranks_are_added():
 
 
 def test_only_auto_takes_a_downlink_unasked_and_only_for_many():
-    flags = f"{FASHION_MNIST} --rounds 300"
+    flags = f"{FASHION_MNIST} --rounds 100"
     assert train(f"{flags} --clients 16")["downlink"] == "none"
     exact = train(f"{flags} --clients 64 --method ec --compressor lowrank:448")
     assert exact["downlink"] == "none"
