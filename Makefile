@@ -3,17 +3,19 @@ PYTHON ?= python3
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 MNIST ?= $(FASHION_MNIST)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+TARGETS = $(basename $(notdir $(wildcard fuzz/*.c)))
+SECONDS = 600
 export PYTHON FASHION_MNIST
 
 VENV = build/venv/bin
-C_FILES = $(shell find include src cli python bench tests examples -name '*.[ch]')
+C_FILES = $(shell find include src cli python bench tests fuzz examples -name '*.[ch]')
 CUDA_FILES = $(shell find src tests -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
 
-.PHONY: build mpi package demo test test-all test-sanitizers test-neon test-cuda gpu test-gpu bench-gpu lint bench bench-network bench-quality figures clean
+.PHONY: build mpi package demo test test-all test-sanitizers test-neon test-cuda fuzz gpu test-gpu bench-gpu lint bench bench-network bench-quality figures clean
 .NOTPARALLEL:
 
 build:
@@ -64,6 +66,13 @@ test-cuda: build/venv/ready
 	@scripts/setup build emulator
 	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/emulator,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_EMULATOR=ON -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_WERROR=ON)
 	ctest --test-dir build/emulator -j $(JOBS) --output-on-failure
+
+# Runs each of TARGETS, or all, for SECONDS.
+fuzz:
+	@scripts/setup build test fuzz
+	@cmake -S . -B build/libfuzzer --log-level=WARNING -DCMAKE_C_COMPILER=clang -DECTL_TESTS=ON -DECTL_SANITIZE=ON -DECTL_FUZZ=ON
+	@cmake --build build/libfuzzer -j $(JOBS) --target $(TARGETS:%=fuzz_%) -- -s
+	@scripts/fuzz build/libfuzzer $(SECONDS) $(TARGETS)
 
 # These three install nothing, and take PyTorch from PYTHON.
 gpu:

@@ -9,6 +9,14 @@
 #include "base/basics.h"
 #include "base/failure.h"
 
+/* A block's spare room would hide a small overrun. */
+#ifdef ECTL_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#endif
+
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 typedef struct arena_block {
@@ -55,21 +63,28 @@ static void *enlist(arena *memory, block *item, size_t capacity) {
 void *arena_new(arena *memory, size_t count, size_t item_size) {
     size_t capacity = size_of(count, item_size) + (size_t)2 * CACHE_LINE;
     char *items = enlist(memory, calloc(1, sizeof(block) + capacity), capacity);
-    return items + CACHE_LINE - (uintptr_t)items % CACHE_LINE;
+    ASAN_POISON_MEMORY_REGION(items, capacity);
+    items += CACHE_LINE - (uintptr_t)items % CACHE_LINE;
+    ASAN_UNPOISON_MEMORY_REGION(items, count * item_size);
+    return items;
 }
 
 void *arena_grow(arena *memory, void *items, size_t count, size_t item_size) {
     size_t size = size_of(count, item_size);
     block *item = items ? (block *)((char *)items - offsetof(block, items)) : NULL;
-    if (item && item->capacity >= size)
+    if (item && item->capacity >= size) {
+        ASAN_UNPOISON_MEMORY_REGION(items, size);
         return items;
+    }
     if (item) {
         *item->link = item->next;
         if (item->next)
             item->next->link = item->link;
     }
     size_t capacity = size + size / 2;
-    return enlist(memory, realloc(item, sizeof *item + capacity), capacity);
+    items = enlist(memory, realloc(item, sizeof *item + capacity), capacity);
+    ASAN_POISON_MEMORY_REGION((char *)items + size, capacity - size);
+    return items;
 }
 
 char *arena_format(arena *memory, const char *format, ...) {

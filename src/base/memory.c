@@ -3,6 +3,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#ifdef ECTL_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
@@ -32,6 +35,10 @@ void *ectl_allocate(size_t count, size_t item_size) {
     unsigned char *block = start + skipped;
     block[-1] = (unsigned char)skipped;
     prefer_huge_pages(block, count * item_size);
+#ifdef ECTL_ADDRESS_SANITIZER
+    /* The room left over from aligning would hide a small overrun. */
+    ASAN_POISON_MEMORY_REGION(block + count * item_size, CACHE_LINE - skipped);
+#endif
     return block;
 }
 

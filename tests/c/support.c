@@ -120,16 +120,3 @@ void assert_same_blob(blob a, blob b) {
     assert_int_equal(a.size, b.size);
     assert_true(memcmp(a.data, b.data, a.size) == 0);
 }
-
-void reseal(blob sealed) {
-    size_t size = sealed.size - 4;
-    uint32_t sum = 0;
-    for (size_t at = 0; at < size; at += 4) {
-        uint32_t x = 0;
-        memcpy(&x, sealed.data + at, size - at < 4 ? size - at : 4);
-        x = (x ^ (uint32_t)(at / 4) * 0x9e3779b1U) * 0x85ebca6bU;
-        x = (x ^ x >> 15) * 0xc2b2ae35U;
-        sum += x ^ x >> 16;
-    }
-    memcpy(sealed.data + size, &sum, sizeof sum);
-}

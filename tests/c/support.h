@@ -10,6 +10,7 @@
 
 #include "econtrol.h"
 #include "pairs.h"
+#include "sealing.h"
 #include "vectors.h"
 
 #include <cmocka.h>
@@ -54,8 +55,5 @@ blob client_state(const ectl_client *client);
 blob server_state(const ectl_server *server);
 blob copy_blob(blob original);
 void assert_same_blob(blob a, blob b);
-
-/* Gives altered bytes a valid checksum again. */
-void reseal(blob sealed);
 
 #endif

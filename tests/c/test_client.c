@@ -177,7 +177,7 @@ static void a_bad_state_changes_nothing(void **state) {
         assert_int_not_equal(ectl_client_import(client, damaged.data, damaged.size, NULL), ECTL_OK);
     }
     memset(fresh.data + fresh.size - 8, 0xff, 4);
-    reseal(fresh);
+    reseal(fresh.data, fresh.size);
     assert_refused(ectl_client_import(client, fresh.data, fresh.size, &last_error), ECTL_MALFORMED,
                    "NaN");
     blob other = client_state(new_client(&settings, 1));

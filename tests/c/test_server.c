@@ -160,7 +160,7 @@ static void resealed_damage_never_harms(void **state) {
                 at = trial % 4 ? damaged.size - 1 - at : (30 + at) % damaged.size;
                 damaged.data[at] ^= (uint8_t)(1 << next_random(&seed) % 8);
             }
-            reseal(damaged);
+            reseal(damaged.data, damaged.size);
             if (try_aggregate(g->server, &damaged, 1, g->direction, DIM) != ECTL_OK) {
                 refused++;
                 assert_same_blob(server_state(g->server), before);
@@ -180,14 +180,14 @@ static void huge_messages_cannot_overflow_the_server(void **state) {
     ectl_server *server = new_server(&settings, 1);
     blob message = first_message(settings, 0);
     memcpy(message.data + 44, &(float){NAN}, sizeof(float));
-    reseal(message);
+    reseal(message.data, message.size);
     float direction = 0;
     assert_refused(try_aggregate(server, &message, 1, &direction, 1), ECTL_MALFORMED, "NaN");
     memcpy(message.data + 44, &(float){0x1p122F}, sizeof(float));
     ectl_status status = ECTL_OK;
     for (uint8_t round = 0; round < 100 && status == ECTL_OK; round++) {
         message.data[14] = round;
-        reseal(message);
+        reseal(message.data, message.size);
         status = try_aggregate(server, &message, 1, &direction, 1);
     }
     assert_int_equal(status, ECTL_OVERFLOW);

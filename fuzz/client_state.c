@@ -1,0 +1,46 @@
+/* A scene and a state. A refused one changes nothing; after any other, the client works. */
+#include "scenes.h"
+
+static void go_on(arena *memory, scene chosen, ectl_client *client) {
+    ectl_client *twin = open_client(chosen, 0);
+    const uint64_t dim = settings_of(chosen).dim;
+    for (int round = 0; round < 2; round++) {
+        const ectl_bytes state = state_of_client(memory, client);
+        REQUIRE(ectl_client_import(twin, state.data, state.size, NULL) == ECTL_OK);
+        const ectl_bytes message = next_message(memory, client, dim);
+        REQUIRE(same_bytes(message, next_message(memory, twin, dim)));
+        REQUIRE(message.size == 0 || ectl_message_decode(message.data, message.size, 0, 1,
+                                                         &(float){0}, NULL) == ECTL_OK);
+    }
+    ectl_client_destroy(twin);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    ectl_bytes input = {data, size};
+    const scene chosen = take_scene(&input);
+    arena memory = {0};
+    ectl_client *client = open_client(chosen, 0);
+    const ectl_bytes before = state_of_client(&memory, client);
+    uint8_t *state = resealed(input);
+    if (ectl_client_import(client, state, input.size, &(ectl_error){0}) == ECTL_OK)
+        go_on(&memory, chosen, client);
+    else
+        REQUIRE(same_bytes(before, state_of_client(&memory, client)));
+    free(state);
+    ectl_client_destroy(client);
+    arena_release(&memory);
+    return 0;
+}
+
+static void offer_state(scene chosen) {
+    arena memory = {0};
+    ectl_client *client = open_client(chosen, 0);
+    next_message(&memory, client, settings_of(chosen).dim);
+    offer_seed((ectl_bytes[]){{&chosen, sizeof chosen}, state_of_client(&memory, client)}, 2);
+    ectl_client_destroy(client);
+    arena_release(&memory);
+}
+
+void make_seeds(void) {
+    for_sample_scenes(offer_state);
+}

@@ -1,0 +1,64 @@
+/* A message on its own: whatever is accepted is finite, and reads the same in every way. */
+#include "base/basics.h"
+#include "scenes.h"
+
+enum { WINDOW = 3000, STRETCH = 70 };
+
+static bool same_values(const float *one, const float *other, size_t count) {
+    bool same = true;
+    for (size_t i = 0; i < count; i++)
+        same &= one[i] == other[i];
+    return same;
+}
+
+static void read_in_every_way(const uint8_t *message, ectl_message_info info) {
+    /* A vector may be far too long to hold, so the round, which nothing checks, picks a window. */
+    const size_t count = smaller(info.dim, WINDOW);
+    const uint64_t begin = info.round % (info.dim - count + 1);
+    float *window = calloc(count, sizeof *window);
+    float *again = calloc(count, sizeof *again);
+    REQUIRE(window && again);
+    if (ectl_message_decode(message, info.size, begin, begin + count, window, NULL) == ECTL_OK) {
+        REQUIRE(all_finite(window, count));
+        const size_t skipped = info.client % count;
+        const size_t length = smaller(count - skipped, STRETCH);
+        REQUIRE(ectl_message_decode(message, info.size, begin + skipped, begin + skipped + length,
+                                    again, NULL) == ECTL_OK);
+        REQUIRE(same_values(again, window + skipped, length));
+        memset(again, 0, count * sizeof *again);
+        const ectl_status added = ectl_message_add(
+            message, info.size, 1, &(ectl_output){again, count, ECTL_FP32}, 1, NULL);
+        REQUIRE(count < info.dim ? added != ECTL_OK : same_values(again, window, count));
+    }
+    free(window);
+    free(again);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    ectl_message_info info;
+    if (ectl_message_inspect(data, size, &info, &(ectl_error){0}) != ECTL_OK)
+        return 0;
+    if (info.size > size) {
+        REQUIRE(ectl_message_decode(data, size, 0, 1, &(float){0}, NULL) == ECTL_MALFORMED);
+        return 0;
+    }
+    uint8_t *message = resealed((ectl_bytes){data, info.size});
+    read_in_every_way(message, info);
+    free(message);
+    return 0;
+}
+
+static void offer_messages(scene chosen) {
+    arena memory = {0};
+    ectl_client *client = open_client(chosen, 0);
+    for (int round = 0; round < 2; round++) {
+        const ectl_bytes message = next_message(&memory, client, settings_of(chosen).dim);
+        offer_seed(&message, 1);
+    }
+    ectl_client_destroy(client);
+    arena_release(&memory);
+}
+
+void make_seeds(void) {
+    for_sample_scenes(offer_messages);
+}

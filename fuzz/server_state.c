@@ -1,0 +1,64 @@
+/* A scene and a state. A refused one changes nothing; after any other, the server works. */
+#include "scenes.h"
+#include "sealing.h"
+
+/* The last client sits rounds out, so that slices of h wait for it. */
+static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, uint32_t present) {
+    ectl_bytes messages[SCENE_CLIENTS];
+    ectl_client *clients[SCENE_CLIENTS];
+    for (uint32_t id = 0; id < present; id++)
+        clients[id] = open_client(chosen, id);
+    for (uint32_t count = present; count > 0; count--) {
+        for (uint32_t id = 0; id < count; id++)
+            messages[id] = next_message(memory, clients[id], settings_of(chosen).dim);
+        serve_round(memory, chosen, server, messages, count, &(ectl_bytes){0});
+        const ectl_bytes state = state_of_server(memory, server);
+        REQUIRE(ectl_server_import(server, state.data, state.size, NULL) == ECTL_OK);
+    }
+    for (uint32_t id = 0; id < present; id++)
+        ectl_client_destroy(clients[id]);
+}
+
+/* A relay's state is followed by its client's, and each has a checksum. */
+static uint8_t *with_checksums(ectl_bytes input) {
+    uint8_t *state = exact_copy(input.data, input.size);
+    const uint8_t *second = memmem(state, input.size, "ECTC", 4);
+    const size_t first_size = second ? (size_t)(second - state) : input.size;
+    reseal(state, first_size);
+    reseal(state + first_size, input.size - first_size);
+    return state;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    ectl_bytes input = {data, size};
+    const scene chosen = take_scene(&input);
+    arena memory = {0};
+    ectl_server *server = open_server(chosen, NULL);
+    const ectl_bytes before = state_of_server(&memory, server);
+    uint8_t *state = with_checksums(input);
+    if (ectl_server_import(server, state, input.size, &(ectl_error){0}) == ECTL_OK)
+        serve_newcomers(&memory, chosen, server, 2);
+    else
+        REQUIRE(same_bytes(before, state_of_server(&memory, server)));
+    free(state);
+    ectl_server_destroy(server);
+    arena_release(&memory);
+    return 0;
+}
+
+/* Only the last client has sent anything, so the server is still open to the others. */
+static void offer_state(scene chosen) {
+    arena memory = {0};
+    ectl_server *server = open_server(chosen, NULL);
+    ectl_client *client = open_client(chosen, SCENE_CLIENTS - 1);
+    const ectl_bytes message = next_message(&memory, client, settings_of(chosen).dim);
+    REQUIRE(serve_round(&memory, chosen, server, &message, 1, &(ectl_bytes){0}) == ECTL_OK);
+    offer_seed((ectl_bytes[]){{&chosen, sizeof chosen}, state_of_server(&memory, server)}, 2);
+    ectl_client_destroy(client);
+    ectl_server_destroy(server);
+    arena_release(&memory);
+}
+
+void make_seeds(void) {
+    for_sample_scenes(offer_state);
+}
