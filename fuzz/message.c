@@ -1,13 +1,16 @@
 /* A message on its own: whatever is accepted is finite, and reads the same in every way. */
+#include <float.h>
+#include <math.h>
+
 #include "base/basics.h"
 #include "scenes.h"
 
 enum { WINDOW = 3000, STRETCH = 70 };
 
-static bool same_values(const float *one, const float *other, size_t count) {
+static bool are_within(float slack, const float *one, const float *other, size_t count) {
     bool same = true;
     for (size_t i = 0; i < count; i++)
-        same &= one[i] == other[i];
+        same &= fabsf(one[i] - other[i]) <= slack;
     return same;
 }
 
@@ -24,11 +27,12 @@ static void read_in_every_way(const uint8_t *message, ectl_message_info info) {
         const size_t length = smaller(count - skipped, STRETCH);
         REQUIRE(ectl_message_decode(message, info.size, begin + skipped, begin + skipped + length,
                                     again, NULL) == ECTL_OK);
-        REQUIRE(same_values(again, window + skipped, length));
+        REQUIRE(are_within(0, again, window + skipped, length));
         memset(again, 0, count * sizeof *again);
         const ectl_status added = ectl_message_add(
             message, info.size, 1, &(ectl_output){again, count, ECTL_FP32}, 1, NULL);
-        REQUIRE(count < info.dim ? added != ECTL_OK : same_values(again, window, count));
+        /* Adding flushes subnormal sums to 0. */
+        REQUIRE(count < info.dim ? added != ECTL_OK : are_within(2 * FLT_MIN, again, window, count));
     }
     free(window);
     free(again);

@@ -2,6 +2,8 @@
 #include "train/checkpoint.h"
 
 #include <assert.h>
+#include <float.h>
+#include <limits.h>
 
 #include "train/config.h"
 #include "train/records.h"
@@ -165,6 +167,26 @@ static void copy_to_replicas(const training *run) {
     }
 }
 
+static bool is_within(double value, double most) {
+    return value >= 0 && value <= most;
+}
+
+/* The checksum guards against accidents alone. */
+static bool is_plausible(const standing *now, const training *run, const outcome *result) {
+    const uint64_t rounds = run->plan->steps.rounds;
+    bool plausible = now->step > 0 && now->step <= DBL_MAX && now->restarts <= INT_MAX &&
+                     is_within(now->spent.seconds, DBL_MAX) && is_within(now->decay_of_mean, 1) &&
+                     is_within(now->weight_of_mean,
+                               run->mean.kind == ECTL_LAST_ITERATE ? 0 : (double)run->round);
+    for (size_t i = 0; i < result->log_count; i++)
+        plausible &= result->log[i].rounds <= run->round && is_within(result->log[i].seconds, DBL_MAX);
+    if (run->round != rounds)
+        return plausible && run->round < rounds;
+    for (size_t i = 0; i < run->task->dim; i++)
+        plausible &= isfinite(result->x[i]) != 0;
+    return plausible && result->log_count > 0 && final_measurement(result)->rounds == rounds;
+}
+
 static bool load(walk *self, arena *memory, training *run, measurement *spent, outcome *result) {
     standing now = {0};
     pass_bytes(self, &now, sizeof now);
@@ -183,8 +205,8 @@ static bool load(walk *self, arena *memory, training *run, measurement *spent, o
     run->mean.random = now.picking;
     pass_rest(self, run, result);
     copy_to_replicas(run);
-    const uint64_t rounds = run->plan->steps.rounds;
-    return self->fits && run->round <= rounds && (run->round < rounds || result->log_count > 0);
+    return self->fits && log.size % sizeof *result->log == 0 && self->file.left == 0 &&
+           is_plausible(&now, run, result);
 }
 
 bool load_checkpoint(arena *memory, const keeping *keep, training *run, measurement *spent,

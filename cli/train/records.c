@@ -82,8 +82,10 @@ bool records_open(records *file, const char *folder, failure *why) {
     if (!source || fstat(fileno(source), &facts) != 0)
         return REFUSE(why, "cannot open %s: %s", path, strerror(errno));
     uint8_t head[sizeof HEAD];
-    if (fread(head, sizeof head, 1, source) == 1 && memcmp(head, HEAD, MAGIC_SIZE) == 0 &&
-        head[MAGIC_SIZE] != VERSION)
+    const bool has_head = fread(head, sizeof head, 1, source) == 1;
+    if (has_head && memcmp(head, HEAD, MAGIC_SIZE) != 0)
+        return REFUSE(why, "%s is not a checkpoint: it does not start with \"ECTK\"", path);
+    if (has_head && head[MAGIC_SIZE] != VERSION)
         return REFUSE(why, "%s has format version %u, and this econtrol reads version %u", path,
                       head[MAGIC_SIZE], VERSION);
     return (has_its_checksum(file, (uint64_t)facts.st_size) &&
