@@ -57,13 +57,18 @@ static void add_all(const ectl_sum *sum, ectl_reader *readers, ectl_range range,
         ectl_reader_add(&readers[i], range, (float)(factor * sum->addends[i].weight), target);
 }
 
-static void sum_share(void *context, ectl_part part) {
-    const summing *job = context;
+static ectl_reader *open_readers(const summing *job, ectl_part part) {
     const ectl_sum *sum = job->sum;
     ectl_reader *readers = sum->readers + part.index * sum->addend_count;
     for (size_t i = 0; i < sum->addend_count; i++)
         ectl_reader_open(&readers[i], job->kernels, sum->addends[i].payload);
+    return readers;
+}
 
+static void sum_share(void *context, ectl_part part) {
+    const summing *job = context;
+    const ectl_sum *sum = job->sum;
+    ectl_reader *readers = open_readers(job, part);
     ectl_range share = ectl_share(part, sum->dim, TILE);
     _Alignas(64) float mean_m[TILE];
     memset(mean_m, 0, ectl_min(TILE, share.end - share.begin) * sizeof(float));
@@ -89,10 +94,7 @@ static void sum_share(void *context, ectl_part part) {
 static void sum_panels(void *context, ectl_part part) {
     const summing *job = context;
     const ectl_sum *sum = job->sum;
-    ectl_reader *readers = sum->readers + part.index * sum->addend_count;
-    for (size_t i = 0; i < sum->addend_count; i++)
-        readers[i].walk = ectl_panels_walk(sum->addends[i].payload);
-
+    ectl_reader *readers = open_readers(job, part);
     _Alignas(64) float mean_m[ECTL_PANEL_ENTRIES];
     size_t zeroed = 0;
     const ectl_output *array = sum->arrays;

@@ -124,8 +124,9 @@ ectl_status ectl_server_relay(ectl_server *server, const ectl_bytes *messages, s
     }
     ECTL_TRY(run_round(server, messages, message_count, NULL,
                        &(ectl_output){server->direction, setup->dim, ECTL_FP32}, 1, error));
-    const ectl_status status = ectl_client_encode_slice(
-        server->downlink, marks ? marks : &whole, marks ? array_count : 1, message, capacity, size, error);
+    const ectl_status status =
+        ectl_client_encode_slice(server->downlink, marks ? marks : &whole, marks ? array_count : 1,
+                                 message, capacity, size, error);
     /* The direction is always finite, so it was too large. */
     return status == ECTL_NOT_FINITE ? ECTL_OVERFLOW : status;
 }

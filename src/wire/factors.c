@@ -112,15 +112,14 @@ static void add_within(const ectl_kernels *kernels, const ectl_panel *panel, ect
     }
 }
 
-void ectl_panels_add(const ectl_kernels *kernels, const ectl_payload *payload, ectl_range range,
+void ectl_panels_add(const ectl_kernels *kernels, ectl_panel_walk *walk, ectl_range range,
                      ectl_targets targets) {
     if (range.begin == range.end)
         return;
-    ectl_panel_walk walk = ectl_panels_walk(payload);
-    const ectl_range numbers = ectl_panels_near(payload, range);
+    const ectl_range numbers = ectl_panels_near(*walk, range);
     for (size_t i = numbers.begin; i < numbers.end; i++) {
-        const ectl_panel panel = ectl_panel_numbered(&walk, i);
+        const ectl_panel panel = ectl_panel_numbered(walk, i);
         for (size_t layer = 0; layer < panel.layering.layers; layer++)
-            add_within(kernels, &panel, layer_of(payload, &panel, layer), range, targets);
+            add_within(kernels, &panel, layer_of(walk->payload, &panel, layer), range, targets);
     }
 }

@@ -32,8 +32,9 @@ typedef struct {
 void ectl_panel_add(const ectl_kernels *kernels, const ectl_payload *payload,
                     const ectl_panel *panel, ectl_targets targets, size_t stride);
 
-/* The targets start at the range. Each panel that it touches is decoded whole. */
-void ectl_panels_add(const ectl_kernels *kernels, const ectl_payload *payload, ectl_range range,
+/* The targets start at the range. Each panel that it touches is decoded whole, and the walk
+ * moves on to the last. */
+void ectl_panels_add(const ectl_kernels *kernels, ectl_panel_walk *walk, ectl_range range,
                      ectl_targets targets);
 
 #endif

@@ -113,16 +113,19 @@ ectl_range ectl_panels_within(const ectl_payload *payload, ectl_range bytes) {
     return (ectl_range){begin, first_panel_from(&walk, bytes.end)};
 }
 
-ectl_range ectl_panels_near(const ectl_payload *payload, ectl_range range) {
-    ectl_panel_walk walk = ectl_panels_walk(payload);
+ectl_range ectl_panels_near(ectl_panel_walk walk, ectl_range range) {
     size_t found[2];
     for (size_t last = 0; last < 2; last++) {
         const uint64_t index = last ? range.end - 1 : range.begin;
         while (index >= walk.entries.end)
-            next_matrix(&walk, payload->values_at);
-        const size_t band = (index - walk.entries.begin) / walk.matrix.columns / walk.shape.rows;
-        found[last] = walk.numbers.begin +
-                      (band + last) * ectl_ceil_div(walk.matrix.columns, walk.shape.columns);
+            next_matrix(&walk, walk.payload->values_at);
+        const uint64_t row = (index - walk.entries.begin) / walk.matrix.columns;
+        const uint64_t row_begin = walk.entries.begin + row * walk.matrix.columns;
+        const bool one_row =
+            range.begin >= row_begin && range.end <= row_begin + walk.matrix.columns;
+        const size_t across = ectl_ceil_div(walk.matrix.columns, walk.shape.columns);
+        found[last] = walk.numbers.begin + row / walk.shape.rows * across +
+                      (one_row ? (index - row_begin) / walk.shape.columns + last : last * across);
     }
     return (ectl_range){found[0], found[1]};
 }

@@ -66,8 +66,11 @@ ectl_panel ectl_panel_numbered(ectl_panel_walk *walk, size_t number);
 /* The panels that start in a range of their bytes. Those measure the work on them quite well. */
 ectl_range ectl_panels_within(const ectl_payload *payload, ectl_range bytes);
 
-/* The panels in the rows that a range of entries touches. It is not empty. */
-ectl_range ectl_panels_near(const ectl_payload *payload, ectl_range range);
+/*
+ * The panels that a range of entries touches; if it spans several rows, all panels in those. It is
+ * not empty, and the walk has not passed it.
+ */
+ectl_range ectl_panels_near(ectl_panel_walk walk, ectl_range range);
 
 /* Whether two payloads have the same matrices. */
 bool ectl_panels_match(const ectl_payload *one, const ectl_payload *other);

@@ -14,6 +14,8 @@ void ectl_reader_open(ectl_reader *reader, const ectl_kernels *kernels,
     reader->kernels = kernels;
     if (payload->encoding == ECTL_SEEDED)
         reader->subsets.leaves = (ectl_range){0, 0};
+    else if (payload->encoding == ECTL_LOW_RANK)
+        reader->walk = ectl_panels_walk(payload);
     else
         ectl_rungs_open(&reader->rungs, payload->ladder);
 }
@@ -112,7 +114,7 @@ static const void *next_values(ectl_reader *reader, ectl_range range, float *roo
 
 static void add_every_entry(ectl_reader *reader, ectl_range range, ectl_targets to) {
     if (reader->payload->encoding == ECTL_LOW_RANK) {
-        ectl_panels_add(reader->kernels, reader->payload, range, to);
+        ectl_panels_add(reader->kernels, &reader->walk, range, to);
         return;
     }
     _Alignas(64) float room[ECTL_TILE];

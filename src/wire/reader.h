@@ -13,7 +13,7 @@ typedef struct {
     union {
         ectl_rungs rungs;
         ectl_subsets subsets; /* if seeded */
-        ectl_panel_walk walk; /* for a sum of low-rank payloads */
+        ectl_panel_walk walk; /* if low-rank */
     };
 } ectl_reader;
 
