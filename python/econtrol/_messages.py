@@ -37,11 +37,12 @@ def inspect(message: Bytes) -> MessageInfo:
 def decompress(message: Bytes, out: Floats | None = None) -> Floats:
     """The message's vector, flat or in `out`.
 
-    A few bytes can claim any length, so more than 2^30 entries need `out`.
+    A few bytes can claim any length. So without `out`, a message may have 2^27 entries, or 2^16
+    for each of its bytes, and at most 2^30.
     """
-    dim = inspect(message).dim
-    if out is None and dim > 1 << 30:
-        raise Error(f"the message claims {dim} entries; if that is right, give out=")
+    dim, size = inspect(message).dim, memoryview(message).nbytes
+    if out is None and dim > min(max(1 << 27, size << 16), 1 << 30):
+        raise Error(f"a message of {size} bytes claims {dim} entries; if that is right, give out=")
     out = np.empty(dim, np.float32) if out is None else out
     if not isinstance(out, np.ndarray):
         raise TypeError("out must be a NumPy array; for a tensor, give tensor.numpy()")
