@@ -45,7 +45,7 @@ def test_each_run_is_that_of_train_and_the_best_is_picked_on_training_data():
         means = {}
         for step in (0.01, 1, 20):
             pair = [next(listed), next(listed)]
-            if pair[0]["status"] != "done":
+            if any(row["status"] != "done" for row in pair):
                 continue
             runs = [train(f"{shared} --method {method} --step {step} --seed {i}") for i in (0, 1)]
             keys = ["objective", "test_accuracy", "bytes_up"]
