@@ -32,7 +32,8 @@ static void read_in_every_way(const uint8_t *message, ectl_message_info info) {
         const ectl_status added = ectl_message_add(
             message, info.size, 1, &(ectl_output){again, count, ECTL_FP32}, 1, NULL);
         /* Adding flushes subnormal sums to 0. */
-        REQUIRE(count < info.dim ? added != ECTL_OK : are_within(2 * FLT_MIN, again, window, count));
+        REQUIRE(count < info.dim ? added != ECTL_OK
+                                 : are_within(2 * FLT_MIN, again, window, count));
     }
     free(window);
     free(again);

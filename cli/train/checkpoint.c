@@ -179,7 +179,8 @@ static bool is_plausible(const standing *now, const training *run, const outcome
                      is_within(now->weight_of_mean,
                                run->mean.kind == ECTL_LAST_ITERATE ? 0 : (double)run->round);
     for (size_t i = 0; i < result->log_count; i++)
-        plausible &= result->log[i].rounds <= run->round && is_within(result->log[i].seconds, DBL_MAX);
+        plausible &=
+            result->log[i].rounds <= run->round && is_within(result->log[i].seconds, DBL_MAX);
     if (run->round != rounds)
         return plausible && run->round < rounds;
     for (size_t i = 0; i < run->task->dim; i++)

@@ -32,25 +32,53 @@ static uint64_t absorb(uint64_t hash, const void *data, size_t size) {
 }
 
 /* Four arrays of awkward lengths: fp32, bf16, fp16, and fp32 that is frozen now and then. */
-static void lay_out(float *values, size_t dim, uint64_t seed, ectl_input *in, ectl_output *out) {
-    const size_t ends[ARRAYS] = {dim / 2 + 1, dim * 2 / 3 + 1, dim * 3 / 4 + 1, dim};
+static ectl_output array_of(float *values, size_t dim, size_t number) {
+    const size_t starts[ARRAYS + 1] = {0, dim / 2 + 1, dim * 2 / 3 + 1, dim * 3 / 4 + 1, dim};
     const ectl_dtype dtypes[ARRAYS] = {ECTL_FP32, ECTL_BF16, ECTL_FP16, ECTL_FP32};
+    return (ectl_output){values + starts[number], starts[number + 1] - starts[number],
+                         dtypes[number]};
+}
+
+static float *new_gradient(size_t dim, uint64_t seed) {
+    float *values = malloc(dim * sizeof *values);
     fill_vector(values, dim, (pattern)(seed / CLIENTS % PATTERNS), seed);
-    for (size_t i = 0, begin = 0; i < ARRAYS; begin = ends[i++]) {
-        size_t length = ends[i] - begin;
-        for (size_t j = 0; dtypes[i] != ECTL_FP32 && j < length; j++) {
+    for (size_t i = 0; i < ARRAYS; i++) {
+        const ectl_output array = array_of(values, dim, i);
+        for (size_t j = 0; array.dtype != ECTL_FP32 && j < array.length; j++) {
             uint16_t bits = (uint16_t)(next_random(&seed) & 0xbfff); /* below 2 in both types */
-            memcpy((char *)(values + begin) + 2 * j, &bits, sizeof bits);
+            memcpy((char *)array.data + 2 * j, &bits, sizeof bits);
         }
-        in[i] = (ectl_input){values + begin, length, dtypes[i], i == 3 && seed % 3 == 0};
-        out[i] = (ectl_output){values + begin, length, dtypes[i]};
+    }
+    return values;
+}
+
+/* Making a gradient takes longer than compressing it, so runs of one length share theirs. */
+static float *gradient_of(size_t dim, uint64_t seed) {
+    static struct {
+        size_t dim;
+        float *values;
+    } made[CLIENTS * (PATTERNS + 1)];
+    if (made[seed].dim != dim) {
+        free(made[seed].values);
+        made[seed].values = new_gradient(dim, seed);
+        made[seed].dim = dim;
+    }
+    return made[seed].values;
+}
+
+static void lay_out(float *values, size_t dim, uint64_t seed, ectl_input *in, ectl_output *out) {
+    for (size_t i = 0; i < ARRAYS; i++) {
+        const ectl_output array = array_of(gradient_of(dim, seed), dim, i);
+        in[i] =
+            (ectl_input){array.data, array.length, array.dtype, i == 3 && (seed + dim) % 3 == 0};
+        out[i] = array_of(values, dim, i);
     }
 }
 
 static uint64_t run(const ectl_settings *settings, size_t rounds) {
     const size_t dim = settings->dim;
     const size_t room = 17 * dim + 1000;
-    float *values = malloc(dim * sizeof *values);
+    float *values = calloc(dim, sizeof *values);
     char *buffers = malloc(CLIENTS * room);
     ectl_client *clients[CLIENTS];
     ectl_server *server;
@@ -94,7 +122,7 @@ static void report(ectl_settings settings, const char *method, const char *compr
     printf("%s %s %zu %016" PRIx64 "\n", method, compressor, dim, run(&settings, rounds));
 }
 
-/* The arrays are those of lay_out(), and the first is a matrix. */
+/* The arrays are those of array_of(), and the first is a matrix. */
 static void report_shaped(ectl_settings settings, const char *method, const char *compressor,
                           uint64_t rows, size_t rounds) {
     const uint64_t shape[] = {2 * rows + 1, 601};
@@ -136,14 +164,14 @@ int main(int argc, char **argv) {
                                        "dither-biased",
                                        "sign"};
     const size_t dims[] = {13, 7850, 30011};
-    for (size_t c = 0; c < COUNT_OF(compressors); c++) {
-        for (size_t m = 0; m < COUNT_OF(methods); m++)
-            for (size_t d = 0; d < COUNT_OF(dims); d++)
+    for (size_t d = 0; d < COUNT_OF(dims); d++)
+        for (size_t c = 0; c < COUNT_OF(compressors); c++)
+            for (size_t m = 0; m < COUNT_OF(methods); m++)
                 report(settings, methods[m], compressors[c], dims[d], PATTERNS + 1);
-        /* Long enough for five threads. */
+    /* Long enough for five threads. */
+    for (size_t c = 0; c < COUNT_OF(compressors); c++)
         report(settings, methods[c % COUNT_OF(methods)], compressors[c], 2700001,
                c == 1 || c == 3 ? 4 : 2);
-    }
     const char *const shares[] = {"lowrank:0.1%", "lowrank:1%", "lowrank:7%"};
     for (size_t c = 0; c < COUNT_OF(shares); c++) {
         report(settings, methods[c + 1], shares[c], dims[c], PATTERNS + 1);

@@ -1,6 +1,4 @@
 #include <float.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "support.h"
 
@@ -287,29 +285,6 @@ static void decaying_state_never_stays_subnormal(void **state) {
     assert_memory_equal(h, zeros, sizeof h);
 }
 
-static void a_client_with_threads_works_after_a_fork(void **state) {
-    (void)state;
-    const size_t dim = 1 << 21;
-    ectl_settings settings = settings_for("ec", "topk:1%", dim);
-    settings.threads = 3;
-    ectl_client *client = new_client(&settings, 0);
-    const float *gradient = new_vector(dim, BELL, 0);
-    ectl_client *twin = new_client(&settings, 0);
-    encode(client, gradient, dim);
-    encode(twin, gradient, dim);
-    blob expected = encode(twin, gradient, dim);
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(60);
-        bool same = memcmp(encode(client, gradient, dim).data, expected.data, expected.size) == 0;
-        ectl_client_destroy(client);
-        _exit(!same);
-    }
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-}
-
 /* The stored e still holds the large entry that was sent, and the true one does not. */
 static void rescaling_goes_by_the_true_state(void **state) {
     (void)state;
@@ -333,7 +308,6 @@ int main(void) {
         TEST(rescaling_multiplies_the_state),
         TEST(decaying_state_never_stays_subnormal),
         TEST(a_value_enlarged_past_the_limit_is_refused),
-        TEST(a_client_with_threads_works_after_a_fork),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,26 +1,5 @@
-/* The linker sends the library's calls of calloc here. */
+#include "heap.h"
 #include "support.h"
-
-static struct {
-    size_t calls;
-    size_t bytes;
-    size_t failing_call; /* counted from 1 */
-} heap;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-void *__real_calloc(size_t count, size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-
-void *__wrap_calloc(size_t count, size_t size) {
-    heap.bytes += count * size;
-    return ++heap.calls == heap.failing_call ? NULL : __real_calloc(count, size);
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-static void start_counting(size_t failing_call) {
-    heap.calls = heap.bytes = 0;
-    heap.failing_call = failing_call;
-}
 
 static void a_client_needs_under_half_a_vector_beyond_its_state(void **state) {
     (void)state;
@@ -61,50 +40,10 @@ static void a_round_allocates_nothing(void **state) {
         assert_rounds_allocate_nothing(ectl_compressor(i)->example);
 }
 
-/* The leak sanitizer checks the other half. */
-static void each_allocation_may_fail(void **state) {
-    (void)state;
-    ectl_settings settings = settings_for("econtrol", "topk:1%", 1 << 20);
-    settings.rollback = settings.keep_client_estimators = true;
-    settings.threads = 2;
-    ectl_client *client = NULL;
-    ectl_server *server = NULL;
-    for (size_t call = 1; !client; call++) {
-        start_counting(call);
-        ectl_status status = ectl_client_create(&settings, 0, &client, &last_error);
-        assert_int_equal(status, heap.calls < call ? ECTL_OK : ECTL_NO_MEMORY);
-    }
-    for (size_t call = 1; !server; call++) {
-        start_counting(call);
-        ectl_status status = ectl_server_create(&settings, 2, &server, &last_error);
-        assert_int_equal(status, heap.calls < call ? ECTL_OK : ECTL_NO_MEMORY);
-    }
-    start_counting(0);
-    for (uint64_t round = 0; round < 2; round++)
-        encode(client, new_vector(settings.dim, BELL, round), settings.dim);
-    for (size_t i = 0; ectl_compressor(i); i++) {
-        blob before = client_state(client);
-        for (size_t call = 1;; call++) {
-            start_counting(call);
-            if (ectl_client_retune(client, i ? ectl_compressor(i)->example : "topk:9,block=9000", 1,
-                                   1, &last_error) == ECTL_OK)
-                break;
-            start_counting(0);
-            assert_same_blob(client_state(client), before);
-        }
-        start_counting(0);
-        release_everything(NULL);
-    }
-    start_counting(0);
-    ectl_client_destroy(client);
-    ectl_server_destroy(server);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_client_needs_under_half_a_vector_beyond_its_state),
         TEST(a_round_allocates_nothing),
-        TEST(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

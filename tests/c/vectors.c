@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-uint64_t next_random(uint64_t *seed) {
-    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (*seed ^ *seed >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 16;
-}
-
 static float entry(pattern shape, size_t i, size_t count, uint64_t random) {
     float bell = (float)((random & 0xffff) + (random >> 16 & 0xffff) + (random >> 32)) / 32768 - 3;
     float sign = random & 1 ? 1 : -1;

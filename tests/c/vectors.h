@@ -22,7 +22,11 @@ typedef enum {
     PATTERNS
 } pattern;
 
-uint64_t next_random(uint64_t *seed);
+static inline uint64_t next_random(uint64_t *seed) {
+    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (*seed ^ *seed >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 16;
+}
+
 void fill_vector(float *values, size_t count, pattern shape, uint64_t seed);
 
 #endif
