@@ -12,8 +12,8 @@
  *    be NULL.
  *  - The same input gives the same bytes on every instruction set, on a GPU, and with any number of
  *    threads. Messages and saved states are always in host memory.
- *  - The caller owns all buffers. Only the create, retune and import functions allocate;
- *    docs/gpu.md has the exceptions on a GPU.
+ *  - The caller owns all buffers. Only the create, retune and import functions allocate, and a
+ *    hub for a new node; docs/gpu.md has the exceptions on a GPU.
  *  - A call takes up to 512 kB of stack.
  *  - A handle serves one call at a time. Different handles are independent.
  */
@@ -321,6 +321,91 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
 
 /* The rank that has a client or a slice, of `count`. Each rank's follow one another. */
 uint32_t ectl_owner(uint32_t item, uint32_t count, uint32_t ranks);
+
+/* ---- Federation: docs/federation.md has the protocol ---------------------------------------- */
+
+/*
+ * A hub has the model, and nodes train it. Both ways are compressed, and the two sides stay in step
+ * though orders and replies are lost, late or repeated, and nodes restart with nothing.
+ *
+ *     hub:   publish the model, and write an order for each node that is to work
+ *     node:  follow the order, train from the node's model, and reply with the update
+ *     hub:   receive each reply, and do what you like with its update
+ *
+ * Models and updates are `dim` floats on the host, below ECTL_MAX_FEDERATED in magnitude. In the
+ * settings, `compressor` is for updates and `downlink` for the model; NULL there is the compressor
+ * if one is named.
+ */
+typedef struct ectl_hub ectl_hub;
+typedef struct ectl_node ectl_node;
+
+#define ECTL_MAX_FEDERATED 0x1p60F /* about 1e18, whose square a server's Adam can still hold */
+#define ECTL_RECEIPT_SIZE 35
+
+/* What the settings come to. Here `auto` suits tens or hundreds of rounds. */
+typedef struct {
+    char method[32];
+    char compressor[ECTL_SPEC_SIZE];
+    char downlink[ECTL_SPEC_SIZE];
+} ectl_federation;
+
+ectl_status ectl_plan_federation(const ectl_settings *settings, ectl_federation *federation,
+                                 ectl_error *error);
+
+/* `session` tells this hub from all that its nodes have known: draw it at random. */
+ectl_status ectl_hub_create(const ectl_settings *settings, uint64_t session, ectl_hub **hub,
+                            ectl_error *error);
+void ectl_hub_destroy(ectl_hub *hub);
+
+/* Moves the nodes' model towards this one, by one message. The first is taken exactly. */
+ectl_status ectl_hub_publish(ectl_hub *hub, const float *model, ectl_error *error);
+
+/*
+ * An order holds the messages that the node has missed, or the `whole` model if that is shorter.
+ * It closes the node's earlier orders. Number the nodes from 0; the hub allocates for a new one.
+ */
+size_t ectl_hub_order_size(const ectl_hub *hub, uint32_t node);
+ectl_status ectl_hub_order(ectl_hub *hub, uint32_t node, void *order, size_t capacity, bool *whole,
+                           ectl_error *error);
+
+/*
+ * Takes one reply to the node's open order. With `update` it must bring one, and with NULL it must
+ * not. If the node has `declined`, nothing is written: order again, and it gets the whole model.
+ * After a failure the contents of `update` mean nothing.
+ */
+ectl_status ectl_hub_receive(ectl_hub *hub, uint32_t node, const void *reply, size_t size,
+                             float *update, bool *declined, ectl_error *error);
+
+/* Frees what is kept for a node. It may come back, and then starts anew. */
+void ectl_hub_forget(ectl_hub *hub, uint32_t node);
+
+/* Copies out the nodes' model, and the hub's copy of one node's h. Either may be NULL. */
+ectl_status ectl_hub_read(ectl_hub *hub, uint32_t node, float *model, float *h, ectl_error *error);
+
+ectl_status ectl_node_create(const ectl_settings *settings, ectl_node **node, ectl_error *error);
+void ectl_node_destroy(ectl_node *node);
+
+/*
+ * Brings the model up to date, and keeps the last update or calls it off, as the order says.
+ * ECTL_OUT_OF_ORDER means that the order is stale, or builds on a model that the node lacks.
+ */
+ectl_status ectl_node_follow(ectl_node *node, const void *order, size_t size, ectl_error *error);
+
+/* The reply to an order that cannot be followed, of ECTL_RECEIPT_SIZE bytes. It needs no node. */
+ectl_status ectl_decline_order(const void *order, size_t size, void *reply, ectl_error *error);
+
+/* Replies to the order last followed: once with an update, or with NULL for a mere receipt. */
+size_t ectl_node_reply_bound(const ectl_node *node);
+ectl_status ectl_node_reply(ectl_node *node, const float *update, void *reply, size_t capacity,
+                            size_t *size, ectl_error *error);
+
+/* Copies out the model, and h with the last update counted. Either may be NULL. */
+ectl_status ectl_node_read(ectl_node *node, float *model, float *h, ectl_error *error);
+
+size_t ectl_node_state_size(const ectl_node *node);
+ectl_status ectl_node_export(const ectl_node *node, void *state, size_t capacity,
+                             ectl_error *error);
+ectl_status ectl_node_import(ectl_node *node, const void *state, size_t size, ectl_error *error);
 
 /* ---- Messages on their own ------------------------------------------------------------------ */
 

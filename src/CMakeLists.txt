@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c compress/*.c device/*.c method/*.c theory/*.c wire/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c compress/*.c device/*.c federation/*.c method/*.c theory/*.c wire/*.c)
 list(APPEND sources kernels/dispatch.c kernels/scalar.c)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

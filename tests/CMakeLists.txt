@@ -32,3 +32,7 @@ endforeach()
 add_executable(example ../examples/least_squares.c)
 target_link_libraries(example econtrol_shared)
 add_test(NAME example COMMAND example)
+
+add_executable(example_federation ../examples/federation.c)
+target_link_libraries(example_federation econtrol_shared)
+add_test(NAME example_federation COMMAND example_federation)

@@ -23,25 +23,32 @@ PyObject *message_in(PyObject *room, size_t size, ectl_status status, const ectl
 bool settings_read(PyObject *given, ectl_settings *settings);
 void settings_release(ectl_settings *settings);
 
+typedef enum { CLIENT, SERVER, HUB, NODE } handle_kind;
+
 /*
- * A client or a server, in a capsule. Calls run without the GIL, so each takes the lock:
+ * One of those, in a capsule. Calls run without the GIL, so each takes the lock:
  * WITH_HANDLE(handle, statement).
  */
 typedef struct {
+    handle_kind kind;
     ectl_client *client;
     ectl_server *server;
+    ectl_hub *hub;
+    ectl_node *node;
     uint64_t dim;
     uint32_t clients;
     bool on_gpu;
     PyThread_type_lock lock;
 } handle;
 
-/* From settings, and the client's id or the server's number of clients. */
-PyObject *handle_create(PyObject *arguments, bool client);
+/* From settings, and the client's id, the server's number of clients or the hub's session. */
+PyObject *handle_create(PyObject *arguments, handle_kind kind);
 
 /* Converters for "O&". */
 int as_client(PyObject *capsule, void *found);
 int as_server(PyObject *capsule, void *found);
+int as_hub(PyObject *capsule, void *found);
+int as_node(PyObject *capsule, void *found);
 
 #define WITHOUT_GIL(...)                                                                           \
     do {                                                                                           \
@@ -80,7 +87,7 @@ void loan_release(loan *borrowed);
 bool borrow_floats(PyObject *array, uint64_t count, bool on_gpu, loan *borrowed);
 
 extern PyMethodDef handle_functions[], client_functions[], server_functions[], message_functions[],
-    theory_functions[];
+    federation_functions[], theory_functions[];
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *arguments)

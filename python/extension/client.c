@@ -1,7 +1,7 @@
 #include "binding.h"
 
 FUNCTION(client_create) {
-    return handle_create(arguments, true);
+    return handle_create(arguments, CLIENT);
 }
 
 static size_t bound_of(handle *held) {

@@ -1,7 +1,7 @@
 #include "binding.h"
 
 FUNCTION(server_create) {
-    return handle_create(arguments, false);
+    return handle_create(arguments, SERVER);
 }
 
 /* With a factor, it adds that multiple of the direction. */

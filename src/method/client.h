@@ -57,4 +57,7 @@ static inline void ectl_client_forget_sent(ectl_client *client) {
 /* Makes the stored e and h the true ones. */
 void ectl_client_settle(ectl_client *client);
 
+/* Back to round 0, with e and h at zero. */
+void ectl_client_start_over(ectl_client *client);
+
 #endif

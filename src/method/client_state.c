@@ -62,6 +62,17 @@ void ectl_client_settle(ectl_client *client) {
     ectl_client_forget_sent(client);
 }
 
+void ectl_client_start_over(ectl_client *client) {
+    const ectl_setup *setup = &client->setup;
+    ectl_client_forget_sent(client);
+    if (client->carried)
+        ectl_clear(setup, client->carried, ectl_carried_vectors(setup) * setup->dim);
+    if (client->h)
+        ectl_clear(setup, client->h, setup->dim);
+    client->round = 0;
+    client->near_overflow = false;
+}
+
 ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl_error *error) {
     const ectl_setup *setup = &client->setup;
     ectl_range own = {0, 0};

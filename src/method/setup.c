@@ -256,6 +256,14 @@ ectl_range ectl_resync_slice(const ectl_setup *setup, uint64_t round) {
     return (ectl_range){setup->dim * slice / period, setup->dim * (slice + 1) / period};
 }
 
+size_t ectl_longest_message(const ectl_setup *setup) {
+    const size_t dense_start = setup->starts_at_gradient
+                                   ? ectl_message_size(1, ectl_dense_payload(setup->dim).size, 0)
+                                   : 0;
+    const size_t slice = setup->keeps_h ? ectl_ceil_div(setup->dim, setup->resync_period) : 0;
+    return ectl_max(largest_message(setup), dense_start) + slice * sizeof(float);
+}
+
 ectl_status ectl_check_factor(double factor, ectl_error *error) {
     if (!(factor >= 0 && factor <= FLT_MAX))
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,

@@ -70,6 +70,9 @@ static inline size_t ectl_carried_vectors(const ectl_setup *setup) {
 /* The entries of h that a client sends along with its message of that round. */
 ectl_range ectl_resync_slice(const ectl_setup *setup, uint64_t round);
 
+/* In any round, under the first tuning. */
+size_t ectl_longest_message(const ectl_setup *setup);
+
 /* For a factor by which state is rescaled. */
 ectl_status ectl_check_factor(double factor, ectl_error *error);
 

@@ -1,0 +1,176 @@
+/* A node's side of the protocol. */
+#include "federation/node.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "federation/terms.h"
+
+static ectl_status initialise(ectl_node *node, const ectl_settings *settings, ectl_error *error) {
+    ectl_terms terms = {0};
+    ECTL_TRY(ectl_terms_resolve(settings, &terms, error));
+    ECTL_TRY(ectl_client_create(&terms.up, 0, &node->client, error));
+    node->seed = settings->seed;
+    node->model = ectl_allocate(node->client->setup.dim, sizeof(float));
+    node->next_model = ectl_allocate(node->client->setup.dim, sizeof(float));
+    node->confirmed = ectl_allocate(ectl_client_state_size(node->client), 1);
+    node->pending = ectl_allocate(ectl_client_state_size(node->client), 1);
+    if (!node->model || !node->next_model || !node->confirmed || !node->pending)
+        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the node's state");
+    return ECTL_OK;
+}
+
+ectl_status ectl_node_create(const ectl_settings *settings, ectl_node **node, ectl_error *error) {
+    *node = NULL;
+    ectl_node *made = ectl_allocate(1, sizeof *made);
+    if (!made)
+        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for a node");
+    const ectl_status status = initialise(made, settings, error);
+    if (status == ECTL_OK)
+        *node = made;
+    else
+        ectl_node_destroy(made);
+    return status;
+}
+
+void ectl_node_destroy(ectl_node *node) {
+    if (!node)
+        return;
+    ectl_client_destroy(node->client);
+    ectl_release(node->model);
+    ectl_release(node->next_model);
+    ectl_release(node->confirmed);
+    ectl_release(node->pending);
+    ectl_release(node);
+}
+
+static ectl_status lacks_model(ectl_error *error) {
+    return ECTL_FAIL(error, ECTL_OUT_OF_ORDER, "the order builds on a model that this node lacks");
+}
+
+/* The node may have more than the hub knows of, since its replies can be lost. */
+static ectl_status apply_missed(ectl_node *node, const ectl_order *order, const uint8_t *body,
+                                ectl_error *error) {
+    const ectl_setup *setup = &node->client->setup;
+    const uint64_t position = node->standing.position;
+    if (order->session != node->standing.session || position == 0 || position > order->position ||
+        order->position - position > order->body_size)
+        return lacks_model(error);
+    ectl_copy(setup, node->next_model, node->model, setup->dim);
+    const ectl_output model = {node->next_model, setup->dim, ECTL_FP32};
+    ectl_message_info info;
+    for (size_t left = order->position - position; left > 0; left -= info.size) {
+        const uint8_t *message = body + order->body_size - left;
+        ECTL_TRY(ectl_message_inspect(message, left, &info, error));
+        ECTL_TRY(ectl_message_add(message, ectl_min(info.size, left), 1, &model, 1, error));
+    }
+    return ECTL_OK;
+}
+
+static ectl_status build_next_model(ectl_node *node, const ectl_order *order, const uint8_t *body,
+                                    ectl_error *error) {
+    const ectl_setup *setup = &node->client->setup;
+    if (!order->whole)
+        ECTL_TRY(apply_missed(node, order, body, error));
+    else if (order->body_size == setup->dim * sizeof(float))
+        ectl_copy(setup, node->next_model, body, setup->dim);
+    else
+        return ECTL_FAIL(error, ECTL_MALFORMED, "the order's model has the wrong length");
+    if (ectl_model_checksum(setup->machine, node->next_model, setup->dim) != order->model_checksum)
+        return lacks_model(error);
+    return ectl_check_federated(setup->machine, node->next_model, setup->dim, "model", error);
+}
+
+/* Goes on from the state that the hub has, or from the start if the node has not that state. */
+static void settle_last_update(ectl_node *node, const ectl_order *order) {
+    ectl_standing *standing = &node->standing;
+    if (standing->pending.order > 0 && ectl_same_label(order->accepted, standing->pending)) {
+        void *free_state = node->confirmed;
+        node->confirmed = node->pending;
+        node->pending = free_state;
+        standing->confirmed = standing->pending;
+    }
+    if (order->session != standing->session ||
+        !ectl_same_label(order->accepted, standing->confirmed))
+        standing->confirmed = (ectl_label){0};
+    standing->pending = (ectl_label){0};
+}
+
+ectl_status ectl_node_follow(ectl_node *node, const void *order, size_t size, ectl_error *error) {
+    const ectl_setup *setup = &node->client->setup;
+    ectl_standing *standing = &node->standing;
+    ectl_order header;
+    ECTL_TRY(ectl_order_open(setup->machine, (ectl_bytes){order, size}, &header, error));
+    if (header.settings_hash != setup->hash)
+        return ECTL_FAIL(error, ECTL_FOREIGN,
+                         "the hub has other settings than the node: the method, the compressor, "
+                         "their options or the arrays differ");
+    if (header.session == standing->session && header.number <= standing->order)
+        return ECTL_FAIL(error, ECTL_OUT_OF_ORDER, "order %" PRIu64 " is late or repeated",
+                         (uint64_t)header.number);
+    ECTL_TRY(build_next_model(node, &header, (const uint8_t *)order + sizeof header, error));
+
+    ectl_node_take_next_model(node);
+    settle_last_update(node, &header);
+    standing->session = header.session;
+    standing->order = header.number;
+    standing->position = header.position;
+    return ECTL_OK;
+}
+
+static ectl_status load_client(ectl_node *node, ectl_error *error) {
+    const void *state = node->standing.pending.order     ? node->pending
+                        : node->standing.confirmed.order ? node->confirmed
+                                                         : NULL;
+    if (state)
+        return ectl_client_import(node->client, state, ectl_client_state_size(node->client), error);
+    ectl_client_start_over(node->client);
+    return ECTL_OK;
+}
+
+static ectl_status encode(ectl_node *node, const float *update, void *message, size_t *size,
+                          ectl_error *error) {
+    ectl_client *client = node->client;
+    ECTL_TRY(
+        ectl_check_federated(client->setup.machine, update, client->setup.dim, "update", error));
+    ECTL_TRY(load_client(node, error));
+    client->seed = node->seed + node->standing.order; /* all nodes are client 0 */
+    ECTL_TRY(ectl_encode_federated(client, update, message, size, error));
+    return ectl_client_export(client, node->pending, ectl_client_state_size(client), error);
+}
+
+size_t ectl_node_reply_bound(const ectl_node *node) {
+    return ECTL_RECEIPT_SIZE + ectl_longest_message(&node->client->setup);
+}
+
+ectl_status ectl_node_reply(ectl_node *node, const float *update, void *reply, size_t capacity,
+                            size_t *size, ectl_error *error) {
+    ectl_standing *standing = &node->standing;
+    if (standing->order == 0 || standing->pending.order > 0)
+        return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the node has no order to reply to");
+    ECTL_TRY(ectl_envelope_check_room(&ectl_reply_envelope, reply, capacity,
+                                      update ? ectl_node_reply_bound(node) : ECTL_RECEIPT_SIZE,
+                                      error));
+    size_t body_size = 0;
+    if (update)
+        ECTL_TRY(encode(node, update, (uint8_t *)reply + sizeof(ectl_reply), &body_size, error));
+    const ectl_reply header = {.kind = update ? ECTL_UPDATE : ECTL_RECEIPT,
+                               .starts_over = standing->confirmed.order == 0,
+                               .session = standing->session,
+                               .number = standing->order,
+                               .body_size = body_size};
+    *size = ectl_reply_seal(node->client->setup.machine, header, reply);
+    if (update)
+        standing->pending = ectl_label_of((ectl_bytes){reply, *size});
+    return ECTL_OK;
+}
+
+ectl_status ectl_node_read(ectl_node *node, float *model, float *h, ectl_error *error) {
+    if (model)
+        ectl_copy(&node->client->setup, model, node->model, node->client->setup.dim);
+    if (!h)
+        return ECTL_OK;
+    ECTL_TRY(load_client(node, error));
+    return ectl_client_read(node->client, NULL, h, error);
+}

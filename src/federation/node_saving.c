@@ -1,0 +1,93 @@
+/* A node's saved state. docs/federation.md is the specification. */
+#include "base/status.h"
+#include "federation/node.h"
+#include "federation/terms.h"
+
+typedef struct __attribute__((packed)) {
+    char magic[ECTL_MAGIC_SIZE];
+    uint8_t version;
+    uint8_t unused[3];
+    uint32_t settings_hash;
+    uint64_t seed;
+    ectl_standing standing;
+} header;
+
+static const ectl_envelope envelope = {"node state", "ECTN", 1, sizeof(header)};
+
+/* The envelope ends with the model. The client's states follow, each in one of its own. */
+typedef struct {
+    size_t own;
+    size_t confirmed;
+    size_t pending;
+} sizes;
+
+static sizes sizes_of(const ectl_node *node, ectl_standing standing) {
+    const size_t client = ectl_client_state_size(node->client);
+    return (sizes){sizeof(header) + node->client->setup.dim * sizeof(float) + ECTL_CHECKSUM_SIZE,
+                   standing.confirmed.order ? client : 0, standing.pending.order ? client : 0};
+}
+
+size_t ectl_node_state_size(const ectl_node *node) {
+    const sizes size = sizes_of(node, node->standing);
+    return size.own + size.confirmed + size.pending;
+}
+
+ectl_status ectl_node_export(const ectl_node *node, void *state, size_t capacity,
+                             ectl_error *error) {
+    const ectl_setup *setup = &node->client->setup;
+    ECTL_TRY(
+        ectl_envelope_check_room(&envelope, state, capacity, ectl_node_state_size(node), error));
+    const sizes size = sizes_of(node, node->standing);
+    const header fields = {
+        .settings_hash = setup->hash, .seed = node->seed, .standing = node->standing};
+    uint8_t *bytes = state;
+    memcpy(bytes, &fields, sizeof fields);
+    ectl_copy(setup, bytes + sizeof fields, node->model, setup->dim);
+    ectl_envelope_seal(&envelope, setup->machine, bytes, size.own, NULL);
+    memcpy(bytes + size.own, node->confirmed, size.confirmed);
+    memcpy(bytes + size.own + size.confirmed, node->pending, size.pending);
+    return ECTL_OK;
+}
+
+/* The client is loaded anew before each use, so it can serve to check a state. */
+static ectl_status check_client_state(ectl_node *node, const uint8_t *state, size_t size,
+                                      ectl_error *error) {
+    if (size == 0)
+        return ECTL_OK;
+    ectl_client *client = node->client;
+    const ectl_status status = ectl_client_import(client, state, size, error);
+    const bool retuned =
+        strcmp(client->codec.tuning.spec.text, client->setup.tuning.spec.text) != 0;
+    ECTL_TRY(ectl_client_apply_tuning(client, &client->setup.tuning, error));
+    if (retuned)
+        return ECTL_FAIL(error, ECTL_FOREIGN, "the node state has another compressor");
+    return status;
+}
+
+ectl_status ectl_node_import(ectl_node *node, const void *state, size_t size, ectl_error *error) {
+    const ectl_setup *setup = &node->client->setup;
+    header fields;
+    ECTL_TRY(ectl_envelope_open(&envelope, state, size, &fields, error));
+    if (fields.settings_hash != setup->hash)
+        return ECTL_FAIL(error, ECTL_FOREIGN,
+                         "the node state was saved under other settings: the method, the "
+                         "compressor or the arrays differ");
+    const sizes part = sizes_of(node, fields.standing);
+    const size_t total = part.own + part.confirmed + part.pending;
+    ECTL_TRY(ectl_envelope_verify(&envelope, setup->machine, state, size == total ? part.own : size,
+                                  size == total ? part.own : total, error));
+    const uint8_t *model = (const uint8_t *)state + sizeof fields;
+    const uint8_t *confirmed = (const uint8_t *)state + part.own;
+    if (ectl_check_federated(setup->machine, model, setup->dim, "", NULL) != ECTL_OK)
+        return ECTL_FAIL(error, ECTL_MALFORMED,
+                         "the node state holds NaN, infinity or a value out of range");
+    ECTL_TRY(check_client_state(node, confirmed, part.confirmed, error));
+    ECTL_TRY(check_client_state(node, confirmed + part.confirmed, part.pending, error));
+
+    node->standing = fields.standing;
+    node->seed = fields.seed;
+    ectl_copy(setup, node->model, model, setup->dim);
+    memcpy(node->confirmed, confirmed, part.confirmed);
+    memcpy(node->pending, confirmed + part.confirmed, part.pending);
+    return ECTL_OK;
+}
