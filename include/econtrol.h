@@ -342,7 +342,8 @@ typedef struct ectl_node ectl_node;
 #define ECTL_MAX_FEDERATED 0x1p60F /* about 1e18, whose square a server's Adam can still hold */
 #define ECTL_RECEIPT_SIZE 35
 
-/* What the settings come to. Here `auto` suits tens or hundreds of rounds. */
+/* What the settings come to. The method `auto` is `ec` with as many messages in a letter as keep
+ * the training stable. */
 typedef struct {
     char method[32];
     char compressor[ECTL_SPEC_SIZE];
@@ -357,7 +358,7 @@ ectl_status ectl_hub_create(const ectl_settings *settings, uint64_t session, ect
                             ectl_error *error);
 void ectl_hub_destroy(ectl_hub *hub);
 
-/* Moves the nodes' model towards this one, by one message. The first is taken exactly. */
+/* Moves the nodes' model towards this one, by compressed messages. The first is taken exactly. */
 ectl_status ectl_hub_publish(ectl_hub *hub, const float *model, ectl_error *error);
 
 /*

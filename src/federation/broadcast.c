@@ -3,73 +3,85 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "federation/letters.h"
-#include "federation/terms.h"
 
-static size_t model_size(const ectl_broadcast *broadcast) {
-    return broadcast->encoder->setup.dim * sizeof(float);
+static const ectl_setup *setup_of(const ectl_broadcast *broadcast) {
+    return &broadcast->sender.client->setup;
 }
 
-ectl_status ectl_broadcast_create(ectl_broadcast *broadcast, const ectl_settings *settings,
+static size_t model_size(const ectl_broadcast *broadcast) {
+    return setup_of(broadcast)->dim * sizeof(float);
+}
+
+ectl_status ectl_broadcast_create(ectl_broadcast *broadcast, const ectl_terms *terms,
                                   ectl_error *error) {
-    ECTL_TRY(ectl_client_create(settings, 0, &broadcast->encoder, error));
+    ECTL_TRY(ectl_client_create(&terms->down, 0, &broadcast->sender.client, error));
+    broadcast->sender.most_messages = ectl_most_messages(setup_of(broadcast), terms->down_adapts);
+    broadcast->echo = ECTL_FIRST_ECHO;
+    broadcast->published = ectl_allocate(model_size(broadcast), 1);
     broadcast->model = ectl_allocate(model_size(broadcast), 1);
     broadcast->recent = ectl_allocate(model_size(broadcast), 1);
     broadcast->work = ectl_allocate(model_size(broadcast), 1);
-    broadcast->message = ectl_allocate(ectl_longest_message(&broadcast->encoder->setup), 1);
-    if (!broadcast->model || !broadcast->recent || !broadcast->work || !broadcast->message)
+    broadcast->messages = ectl_allocate(ectl_sender_bound(broadcast->sender), 1);
+    if (!broadcast->published || !broadcast->model || !broadcast->recent || !broadcast->work ||
+        !broadcast->messages)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the hub's models");
     return ECTL_OK;
 }
 
 void ectl_broadcast_release(ectl_broadcast *broadcast) {
-    ectl_client_destroy(broadcast->encoder);
+    ectl_client_destroy(broadcast->sender.client);
+    ectl_release(broadcast->published);
     ectl_release(broadcast->model);
     ectl_release(broadcast->recent);
     ectl_release(broadcast->work);
-    ectl_release(broadcast->message);
+    ectl_release(broadcast->messages);
 }
 
-/* Leaves the message's size, or the model's if the nodes are better served by the whole. */
-static ectl_status encode_gap(ectl_broadcast *broadcast, const float *model, size_t *size,
-                              ectl_error *error) {
-    ectl_client *encoder = broadcast->encoder;
-    const ectl_setup *setup = &encoder->setup;
-    *size = model_size(broadcast);
+static void subtract(const ectl_setup *setup, const float *a, const float *b, float *difference) {
+    ectl_copy(setup, difference, a, setup->dim);
+    setup->machine.kernels->add_scaled(difference, b, -1, setup->dim);
+}
+
+/* Returns false if the nodes are better served by the whole model. Theirs then means nothing. */
+static bool move_by_messages(ectl_broadcast *broadcast, const float *model, size_t *size) {
+    const ectl_setup *setup = setup_of(broadcast);
     if (broadcast->position == 0 || setup->tuning.spec.family == &ectl_none)
-        return ECTL_OK;
-    ectl_copy(setup, broadcast->work, model, setup->dim);
-    setup->machine.kernels->add_scaled(broadcast->work, broadcast->model, -1, setup->dim);
-    ECTL_TRY(ectl_encode_federated(encoder, broadcast->work, broadcast->message, size, error));
-    *size = ectl_min(*size, model_size(broadcast));
-    return ECTL_OK;
+        return false;
+    /* The error is taken anew from the two models, so that rounding cannot build up. */
+    ectl_client_forget_sent(broadcast->sender.client);
+    subtract(setup, broadcast->published, broadcast->model, broadcast->sender.client->carried);
+    subtract(setup, model, broadcast->published, broadcast->work);
+    /* The nodes add the messages by this very call, so they arrive at the same bits. */
+    return ectl_send(broadcast->sender, broadcast->work, broadcast->work, &broadcast->echo,
+                     broadcast->messages, size, NULL) == ECTL_OK &&
+           *size < model_size(broadcast) &&
+           ectl_add_messages((ectl_bytes){broadcast->messages, *size},
+                             (ectl_output){broadcast->model, setup->dim, ECTL_FP32},
+                             NULL) == ECTL_OK &&
+           ectl_check_federated(setup->machine, broadcast->model, setup->dim, "", NULL) == ECTL_OK;
 }
 
 static void remember(ectl_broadcast *broadcast, size_t size) {
     const size_t start = broadcast->position % model_size(broadcast);
     const size_t before_end = ectl_min(size, model_size(broadcast) - start);
-    memcpy(broadcast->recent + start, broadcast->message, before_end);
-    memcpy(broadcast->recent, broadcast->message + before_end, size - before_end);
+    memcpy(broadcast->recent + start, broadcast->messages, before_end);
+    memcpy(broadcast->recent, broadcast->messages + before_end, size - before_end);
 }
 
 ectl_status ectl_broadcast_publish(ectl_broadcast *broadcast, const float *model,
                                    ectl_error *error) {
-    const ectl_setup *setup = &broadcast->encoder->setup;
+    const ectl_setup *setup = setup_of(broadcast);
     ECTL_TRY(ectl_check_federated(setup->machine, model, setup->dim, "model", error));
-    if (broadcast->position > 0 && memcmp(model, broadcast->model, model_size(broadcast)) == 0)
+    if (broadcast->position > 0 && memcmp(model, broadcast->published, model_size(broadcast)) == 0)
         return ECTL_OK;
     size_t size;
-    ECTL_TRY(encode_gap(broadcast, model, &size, error));
-    /* The nodes make this very call, so they arrive at the same bits. */
-    if (size < model_size(broadcast) &&
-        ectl_message_add(broadcast->message, size, 1,
-                         &(ectl_output){broadcast->model, setup->dim, ECTL_FP32}, 1,
-                         NULL) == ECTL_OK &&
-        ectl_check_federated(setup->machine, broadcast->model, setup->dim, "", NULL) == ECTL_OK) {
+    if (move_by_messages(broadcast, model, &size)) {
         remember(broadcast, size);
     } else {
         ectl_copy(setup, broadcast->model, model, setup->dim);
         size = model_size(broadcast); /* which puts every node too far behind for messages */
     }
+    ectl_copy(setup, broadcast->published, model, setup->dim);
     broadcast->position += size;
     broadcast->checksum = ectl_model_checksum(setup->machine, broadcast->model, setup->dim);
     return ECTL_OK;

@@ -2,20 +2,23 @@
 #ifndef ECTL_FEDERATION_BROADCAST_H
 #define ECTL_FEDERATION_BROADCAST_H
 
-#include "method/client.h"
+#include "federation/sender.h"
+#include "federation/terms.h"
 
 typedef struct {
-    ectl_client *encoder;
+    ectl_sender sender;
+    float echo;
+    float *published; /* the last model that was, which `model` follows */
     float *model;
     uint32_t checksum; /* of the model */
     uint64_t position; /* as in letters.h */
     uint8_t *recent;   /* a ring as long as the model, since no node would ask for more */
     float *work;
-    uint8_t *message;
+    uint8_t *messages;
 } ectl_broadcast;
 
 /* `broadcast` starts zeroed. Release it even if this fails. */
-ectl_status ectl_broadcast_create(ectl_broadcast *broadcast, const ectl_settings *settings,
+ectl_status ectl_broadcast_create(ectl_broadcast *broadcast, const ectl_terms *terms,
                                   ectl_error *error);
 void ectl_broadcast_release(ectl_broadcast *broadcast);
 

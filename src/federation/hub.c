@@ -8,7 +8,6 @@
 #include "base/status.h"
 #include "federation/broadcast.h"
 #include "federation/letters.h"
-#include "federation/terms.h"
 #include "method/server.h"
 
 typedef struct {
@@ -26,6 +25,7 @@ struct ectl_hub {
     ectl_server *decoder;
     void *first_state;
     size_t state_size;
+    size_t most_messages; /* in an update */
     size_t longest_reply;
     member *members;
     size_t member_count;
@@ -34,9 +34,11 @@ struct ectl_hub {
 static ectl_status initialise(ectl_hub *hub, const ectl_settings *settings, ectl_error *error) {
     ectl_terms terms = {0};
     ECTL_TRY(ectl_terms_resolve(settings, &terms, error));
-    ECTL_TRY(ectl_broadcast_create(&hub->broadcast, &terms.down, error));
+    ECTL_TRY(ectl_broadcast_create(&hub->broadcast, &terms, error));
     ECTL_TRY(ectl_server_create(&terms.up, 1, &hub->decoder, error));
-    hub->longest_reply = ECTL_RECEIPT_SIZE + ectl_longest_message(&hub->decoder->setup);
+    hub->most_messages = ectl_most_messages(&hub->decoder->setup, terms.up_adapts);
+    hub->longest_reply =
+        ECTL_RECEIPT_SIZE + hub->most_messages * ectl_longest_message(&hub->decoder->setup);
     hub->state_size = ectl_server_state_size(hub->decoder);
     hub->first_state = ectl_allocate(hub->state_size, 1);
     if (!hub->first_state)
@@ -135,13 +137,24 @@ static ectl_status load_decoder(ectl_hub *hub, const void *state, ectl_error *er
                               error);
 }
 
-static ectl_status take_update(ectl_hub *hub, member *sender, bool starts_over, ectl_bytes message,
-                               float *update, ectl_error *error) {
+static ectl_status decode(ectl_hub *hub, ectl_bytes messages, float *update, ectl_error *error) {
     const ectl_setup *setup = &hub->decoder->setup;
+    const ectl_output sum = {update, setup->dim, ECTL_FP32};
+    for (size_t count = 0; messages.size > 0; count++) {
+        if (count == hub->most_messages)
+            return ECTL_FAIL(error, ECTL_MALFORMED, "the update has more than %zu messages", count);
+        ectl_bytes message;
+        ECTL_TRY(ectl_next_message(&messages, &message, error));
+        ECTL_TRY(count == 0 ? ectl_server_aggregate(hub->decoder, &message, 1, &sum, 1, error)
+                            : ectl_server_apply(hub->decoder, &message, 1, 1, &sum, 1, error));
+    }
+    return ectl_check_federated(setup->machine, update, setup->dim, "update", error);
+}
+
+static ectl_status take_update(ectl_hub *hub, member *sender, bool starts_over, ectl_bytes messages,
+                               float *update, ectl_error *error) {
     ECTL_TRY(load_decoder(hub, starts_over ? NULL : sender->decoder_state, error));
-    ECTL_TRY(ectl_server_aggregate(hub->decoder, &message, 1,
-                                   &(ectl_output){update, setup->dim, ECTL_FP32}, 1, error));
-    ECTL_TRY(ectl_check_federated(setup->machine, update, setup->dim, "update", error));
+    ECTL_TRY(decode(hub, messages, update, error));
     if (!sender->decoder_state)
         sender->decoder_state = ectl_allocate(hub->state_size, 1);
     if (!sender->decoder_state)
@@ -182,8 +195,8 @@ ectl_status ectl_hub_receive(ectl_hub *hub, uint32_t node, const void *reply, si
         return ECTL_FAIL(error, ECTL_MALFORMED, "the reply %s",
                          update ? "brings no update" : "brings an update that is not wanted");
     if (header.kind == ECTL_UPDATE) {
-        const ectl_bytes message = {(const uint8_t *)reply + sizeof header, header.body_size};
-        ECTL_TRY(take_update(hub, sender, header.starts_over, message, update, error));
+        const ectl_bytes messages = {(const uint8_t *)reply + sizeof header, header.body_size};
+        ECTL_TRY(take_update(hub, sender, header.starts_over, messages, update, error));
         sender->accepted = ectl_label_of(bytes);
     } else if (header.starts_over) {
         drop_state(sender);

@@ -11,6 +11,7 @@ static ectl_status initialise(ectl_node *node, const ectl_settings *settings, ec
     ectl_terms terms = {0};
     ECTL_TRY(ectl_terms_resolve(settings, &terms, error));
     ECTL_TRY(ectl_client_create(&terms.up, 0, &node->client, error));
+    node->most_messages = ectl_most_messages(&node->client->setup, terms.up_adapts);
     node->seed = settings->seed;
     node->model = ectl_allocate(node->client->setup.dim, sizeof(float));
     node->next_model = ectl_allocate(node->client->setup.dim, sizeof(float));
@@ -58,14 +59,9 @@ static ectl_status apply_missed(ectl_node *node, const ectl_order *order, const 
         order->position - position > order->body_size)
         return lacks_model(error);
     ectl_copy(setup, node->next_model, node->model, setup->dim);
-    const ectl_output model = {node->next_model, setup->dim, ECTL_FP32};
-    ectl_message_info info;
-    for (size_t left = order->position - position; left > 0; left -= info.size) {
-        const uint8_t *message = body + order->body_size - left;
-        ECTL_TRY(ectl_message_inspect(message, left, &info, error));
-        ECTL_TRY(ectl_message_add(message, ectl_min(info.size, left), 1, &model, 1, error));
-    }
-    return ECTL_OK;
+    const size_t missed = order->position - position;
+    return ectl_add_messages((ectl_bytes){body + order->body_size - missed, missed},
+                             (ectl_output){node->next_model, setup->dim, ECTL_FP32}, error);
 }
 
 static ectl_status build_next_model(ectl_node *node, const ectl_order *order, const uint8_t *body,
@@ -90,6 +86,7 @@ static void settle_last_update(ectl_node *node, const ectl_order *order) {
         node->confirmed = node->pending;
         node->pending = free_state;
         standing->confirmed = standing->pending;
+        standing->confirmed_echo = standing->pending_echo;
     }
     if (order->session != standing->session ||
         !ectl_same_label(order->accepted, standing->confirmed))
@@ -129,19 +126,25 @@ static ectl_status load_client(ectl_node *node, ectl_error *error) {
     return ECTL_OK;
 }
 
-static ectl_status encode(ectl_node *node, const float *update, void *message, size_t *size,
+static ectl_sender sender_of(const ectl_node *node) {
+    return (ectl_sender){node->client, node->most_messages};
+}
+
+static ectl_status encode(ectl_node *node, const float *update, uint8_t *messages, size_t *size,
                           ectl_error *error) {
     ectl_client *client = node->client;
     ECTL_TRY(
         ectl_check_federated(client->setup.machine, update, client->setup.dim, "update", error));
     ECTL_TRY(load_client(node, error));
     client->seed = node->seed + node->standing.order; /* all nodes are client 0 */
-    ECTL_TRY(ectl_encode_federated(client, update, message, size, error));
+    float echo = node->standing.confirmed.order ? node->standing.confirmed_echo : ECTL_FIRST_ECHO;
+    ECTL_TRY(ectl_send(sender_of(node), update, node->next_model, &echo, messages, size, error));
+    node->standing.pending_echo = echo;
     return ectl_client_export(client, node->pending, ectl_client_state_size(client), error);
 }
 
 size_t ectl_node_reply_bound(const ectl_node *node) {
-    return ECTL_RECEIPT_SIZE + ectl_longest_message(&node->client->setup);
+    return ECTL_RECEIPT_SIZE + ectl_sender_bound(sender_of(node));
 }
 
 ectl_status ectl_node_reply(ectl_node *node, const float *update, void *reply, size_t capacity,

@@ -6,7 +6,7 @@
 #define ECTL_FEDERATION_NODE_H
 
 #include "federation/letters.h"
-#include "method/client.h"
+#include "federation/sender.h"
 
 /* Saved states hold this as it lies. */
 typedef struct __attribute__((packed)) {
@@ -15,6 +15,8 @@ typedef struct __attribute__((packed)) {
     uint64_t position; /* of the model */
     ectl_label confirmed;
     ectl_label pending;
+    float confirmed_echo; /* as in sender.h, after each of those updates */
+    float pending_echo;
 } ectl_standing;
 
 struct ectl_node {
@@ -23,6 +25,7 @@ struct ectl_node {
     float *model;
     float *next_model; /* so that an order which fails changes nothing */
     ectl_client *client;
+    size_t most_messages;
     void *confirmed; /* the client's state after that update, if there is one */
     void *pending;
 };

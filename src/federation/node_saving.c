@@ -64,6 +64,10 @@ static ectl_status check_client_state(ectl_node *node, const uint8_t *state, siz
     return status;
 }
 
+static bool is_echo(float value) {
+    return value >= 0 && value <= 1;
+}
+
 ectl_status ectl_node_import(ectl_node *node, const void *state, size_t size, ectl_error *error) {
     const ectl_setup *setup = &node->client->setup;
     header fields;
@@ -78,7 +82,8 @@ ectl_status ectl_node_import(ectl_node *node, const void *state, size_t size, ec
                                   size == total ? part.own : total, error));
     const uint8_t *model = (const uint8_t *)state + sizeof fields;
     const uint8_t *confirmed = (const uint8_t *)state + part.own;
-    if (ectl_check_federated(setup->machine, model, setup->dim, "", NULL) != ECTL_OK)
+    if (ectl_check_federated(setup->machine, model, setup->dim, "", NULL) != ECTL_OK ||
+        !is_echo(fields.standing.confirmed_echo) || !is_echo(fields.standing.pending_echo))
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the node state holds NaN, infinity or a value out of range");
     ECTL_TRY(check_client_state(node, confirmed, part.confirmed, error));

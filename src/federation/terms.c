@@ -2,19 +2,19 @@
 
 #include "base/status.h"
 #include "method/automatic.h"
-#include "method/client.h"
-
-/* Of the fp32 bytes. docs/flower.md has the measurements behind these. */
-enum { UP_PERCENT = 2, DOWN_PERCENT = 2 };
+#include "method/setup.h"
 
 static ectl_status name_uplink(ectl_settings up, ectl_federation *names, ectl_error *error) {
     uint64_t dim;
     ECTL_TRY(ectl_layout_measure(&up, &dim, error));
     ectl_spec_text room;
     if (ectl_is_auto(up.method)) {
-        up.method = "ec"; /* h takes more rounds to learn than a node sees */
+        if (up.eta != ECTL_DEFAULT || up.beta != ECTL_DEFAULT || up.start != ECTL_START_DEFAULT)
+            return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
+                             "to set eta, beta or start, name the method");
+        up.method = "ec"; /* h gained nothing in so few rounds, and takes a vector for each node */
         if (ectl_is_auto(up.compressor))
-            up.compressor = ectl_compressor_within(&up, dim, UP_PERCENT, room);
+            up.compressor = ectl_hundredth(&up, dim, room);
     }
     ectl_description described;
     ECTL_TRY(ectl_describe(&up, &described, error));
@@ -36,9 +36,8 @@ static const char *wanted_downlink(const ectl_settings *settings, const ectl_fed
         return settings->downlink;
     const bool follows_uplink =
         !ectl_is_auto(settings->compressor) || strcmp(names->compressor, "none") == 0;
-    return !settings->downlink && follows_uplink
-               ? names->compressor
-               : ectl_compressor_within(settings, dim, DOWN_PERCENT, room);
+    return !settings->downlink && follows_uplink ? names->compressor
+                                                 : ectl_hundredth(settings, dim, room);
 }
 
 ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
@@ -55,15 +54,15 @@ ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
     ECTL_TRY(name_uplink(terms->up, &terms->names, error));
     terms->up.method = terms->names.method;
     terms->up.compressor = terms->names.compressor;
+    terms->down_adapts = ectl_is_auto(settings->method);
+    terms->up_adapts = terms->down_adapts && strcmp(terms->up.method, "ec") == 0;
 
-    /* The downlink's error is the gap between the two models, so it needs no vector of its own. */
     ectl_settings *down = &terms->down;
     *down = ectl_default_settings();
     ECTL_TRY(ectl_layout_measure(settings, &down->dim, error));
     ectl_spec_text room;
     down->method = "ec";
     down->compressor = wanted_downlink(settings, &terms->names, down->dim, room);
-    down->error_outside = true;
     down->arrays = settings->arrays;
     down->array_count = settings->array_count;
     down->seed = ~settings->seed;
@@ -94,12 +93,4 @@ ectl_status ectl_check_federated(ectl_machine machine, const void *values, uint6
         return ECTL_FAIL(error, ECTL_OVERFLOW, "the %s holds %g, and the limit is 2^60", noun,
                          (double)ectl_magnitude_of(peak));
     return ECTL_OK;
-}
-
-/* Sending too much, as `lowrank` does for gradients, amplifies the swings of sampled rounds. */
-ectl_status ectl_encode_federated(ectl_client *client, const float *vector, void *message,
-                                  size_t *size, ectl_error *error) {
-    client->codec.tuning.scale = fmin(client->codec.tuning.scale, 1);
-    return ectl_client_encode(client, &(ectl_input){.data = vector, .length = client->setup.dim}, 1,
-                              message, ectl_longest_message(&client->setup), size, error);
 }

@@ -9,6 +9,8 @@ typedef struct {
     ectl_federation names;
     ectl_settings up;
     ectl_settings down;
+    bool up_adapts; /* as in sender.h */
+    bool down_adapts;
 } ectl_terms;
 
 ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms, ectl_error *error);
@@ -16,9 +18,5 @@ ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
 /* Against ECTL_MAX_FEDERATED. The values need no alignment. */
 ectl_status ectl_check_federated(ectl_machine machine, const void *values, uint64_t dim,
                                  const char *noun, ectl_error *error);
-
-/* A round of either direction's client, into ectl_longest_message() bytes. */
-ectl_status ectl_encode_federated(ectl_client *client, const float *vector, void *message,
-                                  size_t *size, ectl_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "compress/compressor.h"
 
-/* In floats. A share of the vector must also hold the header, and a transport's framing. */
+/* In floats. A hundredth of the vector must also hold the header, and a transport's framing. */
 enum { FRAMING = 46, FEWEST = 448 };
 
 enum { NARROWEST = 6 }; /* a narrower matrix has too few factors to leave out */
@@ -26,9 +26,8 @@ static bool is_mostly_matrices(const ectl_settings *settings, uint64_t dim) {
     return 2 * entries >= dim;
 }
 
-const char *ectl_compressor_within(const ectl_settings *settings, uint64_t dim, unsigned percent,
-                                   ectl_spec_text room) {
-    const size_t floats = ectl_max(dim * percent / 100, FEWEST + FRAMING) - FRAMING;
+const char *ectl_hundredth(const ectl_settings *settings, uint64_t dim, ectl_spec_text room) {
+    const size_t floats = ectl_max(dim / 100, FEWEST + FRAMING) - FRAMING;
     if (dim <= 3 * floats)
         return "topk:100%,values=q8";
     if (is_mostly_matrices(settings, dim)) {
@@ -48,7 +47,7 @@ const char *ectl_chosen_compressor(const ectl_settings *settings, uint64_t dim,
     /* It may be a network's, which Top-K serves only with many more bytes. */
     if (settings->array_count == 0)
         return "topk:30%,values=q4";
-    return ectl_compressor_within(settings, dim, 1, room);
+    return ectl_hundredth(settings, dim, room);
 }
 
 /* Factors carry a client's whole difference from the others at once. Top-K needs h for that. */

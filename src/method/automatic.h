@@ -17,9 +17,8 @@ const char *ectl_chosen_compressor(const ectl_settings *settings, uint64_t dim,
                                    ectl_spec_text room);
 const char *ectl_chosen_method(const ectl_settings *settings, uint64_t dim);
 
-/* The best in that share of the fp32 bytes, or in what a small vector needs. */
-const char *ectl_compressor_within(const ectl_settings *settings, uint64_t dim, unsigned percent,
-                                   ectl_spec_text room);
+/* The best in a hundredth of the fp32 bytes, or in what a small vector needs. */
+const char *ectl_hundredth(const ectl_settings *settings, uint64_t dim, ectl_spec_text room);
 
 /* Whether the SPEC is one, and of a compressor that needs the arrays' shapes. It may be NULL. */
 bool ectl_needs_shapes(const char *compressor);

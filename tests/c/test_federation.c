@@ -153,10 +153,15 @@ static bool meet_faults(uint32_t node, stale *old, uint64_t round) {
 }
 
 static void both_sides_agree_after_every_accepted_reply(void **state) {
-    const char *pairs[][2] = {{"auto", "auto"},         {"econtrol", "topk:5%"},
-                              {"damped", "lowrank:9%"}, {"ef21-sgdm", "randk:10%"},
-                              {"ec-double", "sign"},    {"diana", "natural"},
-                              {"neolithic", "topk:1%"}, {"ec-approximate", "topk:9%,values=q4"}};
+    const char *pairs[][2] = {{"auto", "auto"},
+                              {"auto", "topk:2%"},
+                              {"econtrol", "topk:5%"},
+                              {"damped", "lowrank:9%"},
+                              {"ef21-sgdm", "randk:10%"},
+                              {"ec-double", "sign"},
+                              {"diana", "natural"},
+                              {"neolithic", "topk:1%"},
+                              {"ec-approximate", "topk:9%,values=q4"}};
     for (size_t pair = 0; pair < COUNT_OF(pairs); pair++) {
         found(settings_of(pairs[pair][0], pairs[pair][1]));
         stale old[NODES] = {0};
@@ -238,12 +243,14 @@ static void a_node_catches_up_by_the_cheaper_way(void **state) {
 static void the_nodes_model_closes_in_on_the_hubs(void **state) {
     const char *downlinks[] = {"none", "auto", "topk:10%", "randk:25%", "sign", "natural"};
     for (size_t i = 0; i < COUNT_OF(downlinks); i++) {
-        ectl_settings settings = settings_of("auto", "auto");
+        ectl_settings settings = settings_of("ec", "auto");
         settings.downlink = downlinks[i];
         found(settings);
-        const float *wanted = random_vector(1);
-        for (int round = 0; round < (i == 0 ? 1 : 100); round++)
+        float *wanted = random_vector(1);
+        for (int round = 0; round < (i == 0 ? 1 : 100); round++) {
+            wanted[0] += 0.01F;
             assert_ok(ectl_hub_publish(party.hub, wanted, &last_error));
+        }
         float model[DIM];
         assert_ok(ectl_hub_read(party.hub, 0, model, NULL, &last_error));
         double gap = 0;
@@ -279,8 +286,8 @@ static void unfit_replies_are_refused_and_the_true_one_still_counts(void **state
     for (size_t i = 0; i < COUNT_OF(forgeries); i++) {
         const blob forged = copy_blob(reply);
         memcpy(forged.data + 31 + 44, &forgeries[i].value, sizeof(float));
-        reseal((blob){forged.data + 31, forged.size - ECTL_RECEIPT_SIZE});
-        reseal(forged);
+        reseal(forged.data + 31, forged.size - ECTL_RECEIPT_SIZE);
+        reseal(forged.data, forged.size);
         assert_int_equal(receive(0, forged, update), forgeries[i].status);
     }
     assert_ok(receive(0, reply, update));
@@ -303,7 +310,7 @@ static void a_failed_call_leaves_the_node_as_it_was(void **state) {
     assert_refused(follow(1, order), ECTL_OUT_OF_ORDER, "lacks");
     const blob other_model = copy_blob(order);
     other_model.data[42] ^= 1;
-    reseal(other_model);
+    reseal(other_model.data, other_model.size);
     assert_refused(follow(0, other_model), ECTL_OUT_OF_ORDER, "lacks");
     for (size_t at = 0; at < before.size; at += 97) {
         const blob damaged = copy_blob(before);
