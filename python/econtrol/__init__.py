@@ -1,4 +1,6 @@
-"""Gradient compression with error control. `econtrol.torch` brings it to PyTorch."""
+"""Gradient compression with error control. `econtrol.torch` and `econtrol.flower` build on it."""
+
+import importlib
 
 from econtrol import _core, theory
 from econtrol._client import Client
@@ -41,7 +43,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """PyTorch is imported only when `econtrol.torch` is first used."""
-    if name != "torch":
+    """PyTorch and Flower are imported only when their modules are first used."""
+    if name not in ("torch", "flower"):
         raise AttributeError(f"module 'econtrol' has no attribute {name!r}")
-    return __import__("econtrol.torch", fromlist=["register"])
+    return importlib.import_module(f"econtrol.{name}")

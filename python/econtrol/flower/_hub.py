@@ -1,0 +1,91 @@
+"""The core's hub, in terms of Flower's records and node ids."""
+
+import dataclasses
+import secrets
+from collections.abc import Collection
+
+import numpy as np
+from flwr.app import ArrayRecord
+
+from econtrol import _core
+from econtrol.errors import MalformedError, NotFiniteError
+from econtrol.flower._layout import Arrays, in_range
+from econtrol.flower._parcels import Terms, parcel, parts_of, to_record
+
+_PATIENCE = 20  # rounds for which the state of a node that is offline is kept
+
+
+class DeclinedError(Exception):
+    """The node lacks the model that its order builds on."""
+
+
+class Hub:
+    def __init__(self, wished: Terms) -> None:
+        _, compressor, downlink = _core.plan_federation(wished.settings)
+        options = wished.options | {"downlink": downlink}
+        self.handle = _core.hub_create(wished.settings, secrets.randbits(64))
+        options.pop("threads", None)  # each node knows its own machine
+        self.terms = dataclasses.replace(wished, compressor=compressor, options=options)
+        self.layout = wished.layout
+        self.numbers: dict[int, int] = {}
+        self._json = self.terms.to_json()
+        self._rounds_offline: dict[int, int] = {}
+        self._model: Arrays = {}
+        self._bundle = b""
+        self._vector = self.layout.new_vector()
+
+    def publish(self, model: Arrays) -> None:
+        with np.errstate(over="ignore"):
+            for name, part in self.layout.views(self._vector):
+                part[...] = model[name]
+        _core.hub_publish(self.handle, self._vector)
+        self._model, self._bundle = model, self.layout.bundle(model)
+
+    def order(self, node_id: int) -> ArrayRecord:
+        number = self.numbers.setdefault(node_id, len(self.numbers))
+        self._rounds_offline[node_id] = 0
+        letter, whole = _core.hub_order(self.handle, number)
+        return parcel(letter=letter, exact=self._bundle, **({"terms": self._json} if whole else {}))
+
+    def receive(self, node_id: int, record: ArrayRecord, trains: bool) -> ArrayRecord | None:
+        """The node's model: the server's own, plus the node's update."""
+        parts = parts_of(record)
+        if not {"letter"} <= parts.keys() <= {"letter", "exact"}:
+            raise MalformedError("the reply's parts are not econtrol's")
+        update = self._vector if trains else None
+        if _core.hub_receive(self.handle, self.numbers[node_id], parts["letter"], update):
+            raise DeclinedError
+        if update is None:
+            return None
+        moved = {name: self._moved(name, part) for name, part in self.layout.views(update)}
+        trained = self.layout.unbundle(parts.get("exact", b""), moved)
+        return to_record({name: self._checked(name, values) for name, values in trained.items()})
+
+    def _moved(self, name: str, update: np.ndarray) -> np.ndarray:
+        start = self._model[name]
+        moved = update if start.itemsize <= update.itemsize else np.empty_like(start)
+        np.add(start, update, out=moved)
+        return moved
+
+    def _checked(self, name: str, values: np.ndarray) -> np.ndarray:
+        start = self._model[name]
+        if values.dtype.kind == "c" != start.dtype.kind:
+            raise MalformedError(f"array '{name}' holds complex numbers")
+        if values.dtype.kind not in "fc":
+            return values
+        # The core has checked the update, which can yet overflow 16 bits.
+        if name not in self.layout.shapes or values.itemsize == 2:
+            fit = in_range(values)
+            if not fit.all() and not (fit | np.isclose(values, start, equal_nan=True)).all():
+                raise NotFiniteError(f"array '{name}' holds NaN, infinity or 2^60 and more")
+        # Stock strategies sum in the first reply's type, which one node must not narrow.
+        narrow = start.dtype.kind in "fc" and values.itemsize < min(start.itemsize, 4)
+        return values.astype(np.float32) if narrow else values
+
+    def count_round(self, online: Collection[int]) -> None:
+        """A node that restarts usually has a new id, so the old one's state must go some day."""
+        for node_id, rounds in list(self._rounds_offline.items()):
+            self._rounds_offline[node_id] = 0 if node_id in online else rounds + 1
+            if self._rounds_offline[node_id] > _PATIENCE:
+                _core.hub_forget(self.handle, self.numbers[node_id])
+                del self._rounds_offline[node_id]

@@ -1,0 +1,59 @@
+"""Where a node's state waits between messages, since a ClientApp lives for only one."""
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from flwr.app import Context
+
+from econtrol.errors import Error
+from econtrol.flower._parcels import OWN_KEY, parcel, parts_of
+
+FOLDER_KEY = "econtrol-state-dir"
+
+# Flower moves the context as one protobuf, which holds under 2 GiB. The rest is for the app.
+_LARGEST_IN_CONTEXT = 2 * 10**9
+
+
+class Saved(NamedTuple):
+    terms: bytes = b""
+    state: bytes = b""
+
+
+class ContextStore:
+    def __init__(self, context: Context) -> None:
+        self._records = context.state
+
+    def load(self) -> Saved:
+        record = self._records.array_records.get(OWN_KEY)
+        return Saved(**parts_of(record)) if record else Saved()
+
+    def save(self, saved: Saved) -> None:
+        if len(saved.state) > _LARGEST_IN_CONTEXT:
+            raise Error(
+                f"econtrol's state takes {len(saved.state):,} bytes, too many for Flower's "
+                f"context; set {FOLDER_KEY} in the node's config"
+            )
+        self._records[OWN_KEY] = parcel(**saved._asdict())
+
+
+class FileStore:
+    """The terms on one line, and then the state."""
+
+    def __init__(self, folder: Path, context: Context) -> None:
+        self._path = folder.expanduser() / f"econtrol-{context.run_id}-{context.node_id}.state"
+
+    def load(self) -> Saved:
+        if not self._path.exists():
+            return Saved()
+        with self._path.open("rb") as file:
+            return Saved(file.readline().rstrip(), file.read())
+
+    def save(self, saved: Saved) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._path.parent) as scratch:
+            draft = Path(scratch, self._path.name)
+            draft.touch(mode=0o600)  # the error vector derives from the node's private data
+            with draft.open("wb") as file:
+                file.writelines([saved.terms, b"\n", saved.state])
+            draft.replace(self._path)

@@ -1,0 +1,171 @@
+"""The ServerApp's side."""
+
+import copy
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Literal, TypedDict, Unpack, cast
+
+from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord
+from flwr.serverapp import Grid
+from flwr.serverapp.strategy import (
+    DifferentialPrivacyClientSideAdaptiveClipping,
+    DifferentialPrivacyClientSideFixedClipping,
+    Result,
+    Strategy,
+)
+
+from econtrol import _core
+from econtrol._settings import Options, pack
+from econtrol.errors import Error
+from econtrol.flower._hub import Hub
+from econtrol.flower._layout import Layout
+from econtrol.flower._parcels import Terms, is_same, to_numpy
+from econtrol.flower._phase import Phase
+
+_CLIPPED_BY_CLIENTS = (
+    DifferentialPrivacyClientSideAdaptiveClipping,
+    DifferentialPrivacyClientSideFixedClipping,
+)
+_FLOWERS_TIMEOUT = 3600
+_log = logging.getLogger("flwr")
+
+
+class MethodOptions(TypedDict, total=False):
+    """As in docs/python.md."""
+
+    eta: float | None
+    beta: float | None
+    start: Literal["zero", "gradient"] | None
+    warmup: int
+    repeats: int
+    resync_period: int
+    seed: int
+    threads: int
+
+
+def _nested(strategy: object) -> Iterator[Strategy]:
+    """Flower's own wrappers keep theirs as `strategy` too."""
+    while isinstance(strategy, Strategy):
+        yield strategy
+        strategy = getattr(strategy, "strategy", None)
+
+
+class Compressed(Strategy):
+    """Compresses all that `strategy` exchanges with nodes that have `compression_mod`.
+
+    `compressor` is for updates and `downlink` for the model. `exact` names arrays that must not be
+    rounded, beyond vectors and integers. docs/flower.md has the rest.
+    """
+
+    def __init__(
+        self,
+        strategy: Strategy,
+        method: str = "auto",
+        compressor: str = "auto",
+        *,
+        downlink: str | None = None,
+        exact: Collection[str] = (),
+        **options: Unpack[MethodOptions],
+    ) -> None:
+        if not isinstance(strategy, Strategy):
+            raise TypeError(f"expected a strategy of flwr.serverapp.strategy, not {strategy!r}")
+        if any(isinstance(inner, _CLIPPED_BY_CLIENTS) for inner in _nested(strategy)):
+            raise Error(
+                "a compressed update can exceed the norm that the client clipped it to, which "
+                "would void the privacy guarantee; use server-side clipping"
+            )
+        if unknown := options.keys() - MethodOptions.__annotations__.keys():
+            raise TypeError(f"unknown option {min(unknown)!r}")
+        self.strategy = strategy
+        self._wishes = method, compressor, cast(Options, {**options, "downlink": downlink})
+        _core.plan_federation(pack(1 << 20, *self._wishes))  # so that a typo shows at once
+        self._exact = {exact} if isinstance(exact, str) else set(exact)
+        self._timeout: float = _FLOWERS_TIMEOUT
+        self._hub: Hub | None = None
+        self._published: dict[str, Array] = {}
+        self._phases: dict[bool, Phase] = {}
+
+    def summary(self) -> None:
+        _log.info("\t├──> Compressed by econtrol, around %s", type(self.strategy).__name__)
+        self.strategy.summary()
+
+    def start(
+        self,
+        grid: Grid,
+        initial_arrays: ArrayRecord,
+        num_rounds: int = 3,
+        timeout: float = _FLOWERS_TIMEOUT,
+        train_config: ConfigRecord | None = None,
+        evaluate_config: ConfigRecord | None = None,
+        evaluate_fn: Callable[[int, ArrayRecord], MetricRecord | None] | None = None,
+    ) -> Result:
+        if type(self) is Compressed and type(self.strategy).start is not Strategy.start:
+            raise TypeError(
+                f"{type(self.strategy).__name__} has its own start(), which a wrapper would skip; "
+                "move it to a subclass of Compressed"
+            )
+        self._timeout, self._hub = timeout, None
+        return super().start(
+            grid, initial_arrays, num_rounds, timeout, train_config, evaluate_config, evaluate_fn
+        )
+
+    def configure_train(
+        self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
+    ) -> Iterable[Message]:
+        if self._hub:
+            self._hub.count_round(set(grid.get_node_ids()))
+        messages = self.strategy.configure_train(server_round, arrays, config, grid)
+        return self._send(list(messages), arrays, grid, trains=True)
+
+    def aggregate_train(
+        self, server_round: int, replies: Iterable[Message]
+    ) -> tuple[ArrayRecord | None, MetricRecord | None]:
+        taken = self._receive(replies, trains=True)
+        arrays, metrics = self.strategy.aggregate_train(server_round, taken)
+        return arrays, self._with_counts(metrics, trains=True)
+
+    def configure_evaluate(
+        self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
+    ) -> Iterable[Message]:
+        messages = self.strategy.configure_evaluate(server_round, arrays, config, grid)
+        return self._send(list(messages), arrays, grid, trains=False)
+
+    def aggregate_evaluate(
+        self, server_round: int, replies: Iterable[Message]
+    ) -> MetricRecord | None:
+        taken = self._receive(replies, trains=False)
+        metrics = self.strategy.aggregate_evaluate(server_round, taken)
+        return self._with_counts(metrics, trains=False)
+
+    def _hub_with(self, arrays: ArrayRecord) -> Hub:
+        """Evaluation and the next training share a model, which is sent only once."""
+        if self._hub and is_same(arrays, self._published):
+            return self._hub
+        model = to_numpy(arrays)
+        if not self._hub or self._hub.layout.misfit(model):
+            self._hub = Hub(Terms(Layout.of(model, self._exact), *self._wishes))
+            terms = self._hub.terms
+            _log.info(
+                "econtrol: method %s, with %s up and %s down",
+                *(terms.method, terms.compressor, terms.options["downlink"]),
+            )
+        self._hub.publish(model)
+        self._published = {name: copy.copy(array) for name, array in arrays.items()}
+        return self._hub
+
+    def _send(
+        self, messages: list[Message], arrays: ArrayRecord, grid: Grid, trains: bool
+    ) -> list[Message]:
+        phase = self._phases[trains] = Phase(grid)
+        if not messages:
+            return []
+        hub = self._hub_with(arrays)
+        return [phase.send(message, arrays, hub) for message in messages]
+
+    def _receive(self, replies: Iterable[Message], trains: bool) -> list[Message]:
+        keys = (getattr(inner, "weighted_by_key", None) for inner in _nested(self.strategy))
+        return self._phases[trains].receive(replies, self._timeout, next(filter(None, keys), None))
+
+    def _with_counts(self, metrics: MetricRecord | None, trains: bool) -> MetricRecord | None:
+        counts = self._phases.pop(trains).counts
+        return MetricRecord({**(metrics or {}), **counts}) if counts.total() else metrics
