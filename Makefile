@@ -98,13 +98,15 @@ lint: package
 	$(VENV)/python -m mypy
 
 bench: build package
-	$(VENV)/pip install -q pypiquant threadpoolctl
+	$(VENV)/pip install -q pypiquant threadpoolctl pandas pyarrow "scikit-learn>=1.10"
 	$(VENV)/python bench/codec.py
 	$(VENV)/python bench/zoo.py
 	$(VENV)/python bench/binding.py
 	$(VENV)/python bench/mnist.py $(MNIST)
 	$(VENV)/python bench/clients.py $(MNIST)
 	$(VENV)/python bench/projection.py
+	$(VENV)/python bench/loading.py
+	$(VENV)/python bench/growth.py
 
 # It makes network namespaces, so it needs root.
 bench-network: package

@@ -3,6 +3,9 @@ add_library(stream MODULE ../cli/base/vectors.c rounds.c transfer.c)
 target_include_directories(stream PRIVATE ../cli)
 target_link_libraries(stream PRIVATE econtrol_shared)
 
+add_executable(load load.c)
+target_link_libraries(load econtrol_command)
+
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   add_executable(allreduce allreduce.c)

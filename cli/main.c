@@ -12,6 +12,7 @@ static const struct {
     bool (*run)(arena *memory, int argc, char **argv, failure *why);
 } commands[] = {
     {"train", "trains a model with clients that exchange compressed gradients", train_command},
+    {"predict", "applies a trained model to new rows, and writes CSV", predict_command},
     {"compare", "tunes several methods over a grid, and gives a table, CSV and plots",
      compare_command},
     {"zoo", "lists the estimators with their constants, and checks those", zoo_command},

@@ -23,6 +23,7 @@ typedef struct arena_block {
     struct arena_block *next;
     struct arena_block **link; /* what points here */
     size_t capacity;
+    size_t used; /* of an array that grows */
     max_align_t items[];
 } block;
 
@@ -52,7 +53,7 @@ static void prefer_huge_pages(block *item) {
 static void *enlist(arena *memory, block *item, size_t capacity) {
     if (!item)
         run_out_of_memory(capacity, 1);
-    *item = (block){memory->blocks, &memory->blocks, capacity};
+    *item = (block){memory->blocks, &memory->blocks, capacity, 0};
     if (item->next)
         item->next->link = &item->next;
     memory->blocks = item;
@@ -73,7 +74,8 @@ void *arena_grow(arena *memory, void *items, size_t count, size_t item_size) {
     size_t size = size_of(count, item_size);
     block *item = items ? (block *)((char *)items - offsetof(block, items)) : NULL;
     if (item && item->capacity >= size) {
-        ASAN_UNPOISON_MEMORY_REGION(items, size);
+        ASAN_UNPOISON_MEMORY_REGION((char *)items + item->used, size - smaller(item->used, size));
+        item->used = larger(item->used, size);
         return items;
     }
     if (item) {

@@ -25,9 +25,12 @@ static const char *value_of(const arguments *given, const char *name) {
 }
 
 static bool take_positional(arguments *given, const char *word, failure *why) {
-    if (given->options[0].help || given->values[0])
+    size_t i = 0;
+    while (!given->options[i].help && given->values[i])
+        i++;
+    if (given->options[i].help)
         return REFUSE(why, "unexpected argument '%s'", word);
-    given->values[0] = word;
+    given->values[i] = word;
     return true;
 }
 

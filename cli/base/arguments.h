@@ -11,7 +11,7 @@
 typedef struct {
     const char *name;
     const char *argument; /* as the help shows it; NULL for a switch */
-    const char *help;     /* NULL for the one that is given without a flag */
+    const char *help;     /* NULL for the first ones, if given without a flag */
     const char *usual;    /* the value that leaving it out stands for, if one always does */
     const char *rival;    /* an option that cannot be given with this one */
     const char *only_in;  /* the commands that have it as a flag, of those that share the table */

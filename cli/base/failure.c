@@ -3,16 +3,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+void make_printable(char *text) {
+    for (unsigned char *c = (unsigned char *)text; *c; c++) {
+        if (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) /* the second set of controls, in UTF-8 */
+            c[0] = c[1] = '?';
+        if (*c < ' ' || *c == 0x7f)
+            *c = '?';
+    }
+}
+
 void failure_set(failure *why, int exit_code, const char *format, ...) {
     why->exit_code = exit_code;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(why->message, sizeof why->message, format, arguments);
     va_end(arguments);
-    /* Messages quote files, whose bytes must not steer the terminal. */
-    for (char *c = why->message; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = '?';
+    make_printable(why->message);
 }
 
 bool library_ok(ectl_status status, const ectl_error *error, failure *why) {

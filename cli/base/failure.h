@@ -13,6 +13,9 @@ typedef struct {
     char message[1024];
 } failure;
 
+/* For text that quotes files, whose bytes must not steer the terminal. */
+void make_printable(char *text);
+
 void failure_set(failure *why, int exit_code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

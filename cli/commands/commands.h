@@ -6,6 +6,7 @@
 
 /* argv[0] is the command's name. */
 bool train_command(arena *memory, int argc, char **argv, failure *why);
+bool predict_command(arena *memory, int argc, char **argv, failure *why);
 bool compare_command(arena *memory, int argc, char **argv, failure *why);
 bool zoo_command(arena *memory, int argc, char **argv, failure *why);
 bool plan_command(arena *memory, int argc, char **argv, failure *why);

@@ -6,11 +6,11 @@
 
 static void print_help(const arguments *given) {
     puts("Usage: econtrol train DATA [options]\n\n"
-         "Trains a model with clients that exchange compressed gradients. DATA is a LIBSVM or IDX\n"
-         "file (plain, gz, bz2 or xz), a folder in MNIST's layout,\n"
-         "synthetic:least-squares,d=300,zeta=50,sigma=10, or 'synthetic:quadratic,c=1 1 5/1 5 "
-         "1'.\nUnder mpirun the ranks share the clients. With {rank} in DATA, each has a file of "
-         "its own.\n\n"
+         "Trains a model with clients that exchange compressed gradients. DATA is a CSV, TSV, "
+         ".npy,\n"
+         "LIBSVM or IDX file (plain, gz, bz2 or xz), a folder in MNIST's layout,\n"
+         "synthetic:least-squares,d=300,zeta=50,sigma=10, or 'synthetic:quadratic,c=1 1 5/1 5 1'.\n"
+         "Under mpirun the ranks share the clients. With {rank} in DATA, each has its own file.\n\n"
          "Options, with their defaults:");
     arguments_print_help(given);
     print_catalogue_for_training();

@@ -48,7 +48,7 @@ static option_set options_of(const char *method) {
 }
 
 static bool make_list(arena *memory, size_t flag, const char *text, word_list *list, failure *why) {
-    if (text && flag != TEST && (flag != DATA || access(text, F_OK) != 0)) {
+    if (text && !is_about_files(flag) && (flag != DATA || access(text, F_OK) != 0)) {
         *list = split_list(memory, text);
     } else {
         *list = (word_list){NEW(memory, const char *, 1), 1};

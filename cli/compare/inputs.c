@@ -6,7 +6,7 @@
 #include "compare/grid.h"
 
 typedef struct {
-    const train_options *first_user;
+    const grid_run *first_user;
     data_set *tables;
     const char *hash;
 } source;
@@ -15,21 +15,23 @@ static bool same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool reads_the_same(const train_options *a, const train_options *b) {
-    return same_text(a->data, b->data) && same_text(a->test, b->test) &&
-           (a->holdout > 0) == (b->holdout > 0);
+static bool reads_the_same(const grid_run *a, const grid_run *b) {
+    for (size_t flag = 0; flag < TARGET; flag++)
+        if ((flag == DATA || is_about_files(flag)) && !same_text(a->values[flag], b->values[flag]))
+            return false;
+    return same_text(a->options.files.site, b->options.files.site) &&
+           (a->options.holdout > 0) == (b->options.holdout > 0);
 }
 
-static bool load(arena *memory, const train_options *options, source *loaded, failure *why) {
-    *loaded = (source){options, NULL, options->data};
+static bool load(arena *memory, const grid_run *run, source *loaded, failure *why) {
+    const train_options *options = &run->options;
+    *loaded = (source){run, NULL, options->data};
     if (after_prefix(options->data, SYNTHETIC_PREFIX))
         return true;
     loaded->tables = NEW(memory, data_set, 1);
     if (!find_data(memory, options, loaded->tables, why))
         return false;
-    loaded->hash =
-        arena_format(memory, "%" PRIx64,
-                     table_hash(&loaded->tables->test, table_hash(&loaded->tables->train, 0)));
+    loaded->hash = arena_format(memory, "%" PRIx64, data_set_hash(loaded->tables));
     return true;
 }
 
@@ -70,9 +72,9 @@ bool load_grid_data(grid *all, failure *why) {
         if (run->result.status == REFUSED)
             continue;
         size_t i = 0;
-        while (i < count && !reads_the_same(sources[i].first_user, &run->options))
+        while (i < count && !reads_the_same(sources[i].first_user, run))
             i++;
-        if (i == count && !load(all->memory, &run->options, &sources[count++], why))
+        if (i == count && !load(all->memory, run, &sources[count++], why))
             return false;
         run->options.loaded = sources[i].tables;
         run->key = key_of(all->memory, run, sources[i].hash);

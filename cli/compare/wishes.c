@@ -74,7 +74,7 @@ static bool parse_set(const arguments *given, size_t index, const char *const *w
 static bool parse_roles(const arguments *given, wishes *asked, failure *why) {
     const char *names[SEED];
     for (size_t i = 0; i < SEED; i++)
-        names[i] = train_flags[i].argument && i != TEST ? train_flags[i].name : NULL;
+        names[i] = train_flags[i].argument && !is_about_files(i) ? train_flags[i].name : NULL;
     asked->tuned = 1ULL << STEP | 1ULL << ETA | 1ULL << BETA | 1ULL << MOMENTUM;
     asked->panels = 1ULL << DATA | 1ULL << MODEL | 1ULL << L2 | 1ULL << NONCONVEX;
     if (!parse_set(given, TUNE, names, SEED, &asked->tuned, why) ||

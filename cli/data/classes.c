@@ -61,21 +61,14 @@ bool could_be_classes(class_list classes) {
     return true;
 }
 
-bool number_classes(arena *memory, const table *data, class_list classes, uint32_t **numbers,
-                    failure *why) {
-    *numbers = NEW(memory, uint32_t, data->rows);
+uint32_t *number_classes(arena *memory, const table *data, class_list classes) {
+    uint32_t *numbers = NEW(memory, uint32_t, data->rows);
     for (size_t row = 0; row < data->rows; row++) {
-        size_t place = place_of(classes.labels, classes.count, data->labels[row]);
-        if (place == classes.count || classes.labels[place] != data->labels[row])
-            return REFUSE(why,
-                          "%s, row %zu: the label %g is none of the training data's %zu classes, "
-                          "which run from %g to %g; if they are quantities, give --model linear or "
-                          "--task regression",
-                          data->path, row + 1, data->labels[row], classes.count, classes.labels[0],
-                          classes.labels[classes.count - 1]);
-        (*numbers)[row] = (uint32_t)place;
+        const size_t place = place_of(classes.labels, classes.count, data->labels[row]);
+        const bool known = place < classes.count && classes.labels[place] == data->labels[row];
+        numbers[row] = known ? (uint32_t)place : NO_CLASS;
     }
-    return true;
+    return numbers;
 }
 
 uint32_t *number_quantiles(arena *memory, const table *data, size_t groups) {

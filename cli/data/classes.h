@@ -4,8 +4,6 @@
 
 #include "data/table.h"
 
-enum { MAX_CLASSES = 1 << 16 };
-
 typedef struct {
     double *labels; /* rising */
     size_t count;
@@ -20,9 +18,9 @@ class_list labels_of_all_ranks(arena *memory, class_list own);
 /* Whether the labels could be classes at all: two of them, or whole numbers. */
 bool could_be_classes(class_list classes);
 
-/* Each row's place in `classes`. */
-bool number_classes(arena *memory, const table *data, class_list classes, uint32_t **numbers,
-                    failure *why);
+/* Each row's place in `classes`, or NO_CLASS. */
+enum { NO_CLASS = MAX_CLASSES };
+uint32_t *number_classes(arena *memory, const table *data, class_list classes);
 
 /* For labels that are quantities: each row's place among `groups` ranges of about as many rows. */
 uint32_t *number_quantiles(arena *memory, const table *data, size_t groups);

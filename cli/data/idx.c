@@ -14,7 +14,7 @@ bool is_idx(const file_contents *file) {
            bytes[3] > 0;
 }
 
-static bool open_tensor(const file_contents *file, tensor *opened, failure *why) {
+bool open_idx(const file_contents *file, tensor *opened, failure *why) {
     if (!is_idx(file))
         return REFUSE(why, "%s is not an IDX file", file->path);
     const uint8_t *bytes = (const uint8_t *)file->bytes;
@@ -25,31 +25,4 @@ static bool open_tensor(const file_contents *file, tensor *opened, failure *why)
     for (size_t i = 0; i < opened->axes; i++)
         opened->shape[i] = read_unsigned(bytes + 4 + 4 * i, 4, true);
     return tensor_locate(opened, file, header_size, why);
-}
-
-bool parse_idx(arena *memory, const file_contents *images, const file_contents *labels, table *data,
-               failure *why) {
-    tensor x;
-    tensor y;
-    if (!open_tensor(images, &x, why) || !open_tensor(labels, &y, why))
-        return false;
-    if (y.rows != x.rows || y.row_length != 1)
-        return REFUSE(why, "%s holds %zu labels for the %zu rows of %s", y.path,
-                      y.rows * y.row_length, x.rows, x.path);
-    *data = (table){.path = x.path,
-                    .rows = x.rows,
-                    .features = x.row_length,
-                    .kind = x.type.kind == 'u' ? PIXELS : DENSE,
-                    .pixels = (uint8_t *)x.numbers,
-                    .labels = NEW(memory, double, x.rows)};
-    for (size_t row = 0; row < y.rows; row++)
-        if (!tensor_number(&y, row, 0, &data->labels[row], why))
-            return false;
-    if (data->kind == PIXELS)
-        return true;
-    data->values = NEW(memory, float, x.rows *x.row_length);
-    for (size_t row = 0; row < x.rows; row++)
-        if (!tensor_row(&x, row, data->values + row * x.row_length, why))
-            return false;
-    return true;
 }

@@ -3,9 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "data/numbers.h"
 #include "data/readers.h"
+#include "data/remarks.h"
 
-enum { LONGEST_QUOTE = 40 };
+enum { LONGEST_QUOTE = 40, SAMPLED_LINES = 10 };
 
 typedef struct {
     uint32_t column;
@@ -18,21 +20,58 @@ typedef struct {
     const char *at;
     size_t line;
     size_t count; /* of values */
-    cell *cells;  /* of this line */
+    size_t room;  /* for them */
+    cell *sorting;
     size_t line_with_zero;
+    size_t line_with_last; /* index */
+    size_t blank_line;     /* the first */
+    bool needs_labels;
     failure *why;
 } parser;
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
 static bool ends_row(char c) {
-    return c == '\n' || c == '\r' || c == '#' || c == '\0';
+    return ends_line(c) || c == '#';
+}
+
+static const char *skip_blanks(const char *at) {
+    while (is_blank(*at))
+        at++;
+    return at;
+}
+
+static bool starts_with_index(const char *word) {
+    const size_t digits = strspn(word, "-0123456789");
+    return after_prefix(word, "qid:") || (digits > 0 && word[digits] == ':');
+}
+
+static const char *next_word(const char *word) {
+    return skip_blanks(word + strcspn(word, " \t\r\n#"));
+}
+
+/* A date or a cell before a time is no label. */
+static bool has_cells(const char *line) {
+    const char *second = next_word(line);
+    const bool is_date = is_digit(*line) && line[strspn(line, "0123456789")] == '-';
+    const bool is_label = !is_date && line + strcspn(line, ",;|/\"\r\n") >= second;
+    return starts_with_index(second) && (is_label || starts_with_index(next_word(second)));
+}
+
+/* By its first lines that have more than a label. */
+bool looks_like_libsvm(const file_contents *file) {
+    size_t others = 0;
+    for (const char *line = file->bytes; *line && others < SAMPLED_LINES; line = next_line(line)) {
+        line = skip_blanks(line);
+        if (has_cells(line))
+            return true;
+        double label;
+        const char *end = scan_number(line, '.', AS_FLOAT, &label);
+        others += !ends_row(*skip_blanks(end ? end : line));
+    }
+    return others == 0;
 }
 
 static bool refuse_word(const parser *p, const char *word, const char *fault) {
@@ -44,35 +83,47 @@ static bool refuse_word(const parser *p, const char *word, const char *fault) {
                            : "");
 }
 
-/* Reads a number that fills the rest of its word. Most are small and whole. */
-static bool read_number(parser *p, double *value) {
-    const char *end = p->at;
-    uint32_t whole = 0;
-    for (; is_digit(*end) && end < p->at + 9; end++)
-        whole = whole * 10 + (uint32_t)(*end - '0');
-    *value = whole;
-    if (!is_blank(*end) && !ends_row(*end))
-        *value = strtod(p->at, (char **)&end);
-    bool fits = end > p->at && (is_blank(*end) || ends_row(*end));
-    p->at = end;
-    return fits && fabs(*value) <= FLT_MAX;
+/* Of a finite number that fills the rest of its word, or NULL. */
+__attribute__((always_inline)) static inline const char *
+end_of_number(const char *at, precision wanted, double *value) {
+    const char *end = scan_number(at, '.', wanted, value);
+    return end && (is_blank(*end) || ends_row(*end)) && fabs(*value) <= FLT_MAX ? end : NULL;
 }
 
-static bool read_cell(parser *p, cell *read) {
-    const char *word = p->at;
-    uint64_t index = 0;
-    for (; is_digit(*p->at) && index < MAX_FEATURES; p->at++)
-        index = index * 10 + (uint64_t)(*p->at - '0');
-    if (index >= MAX_FEATURES)
-        return refuse_word(p, word, "has an index past the limit of 2147483646");
-    if (p->at == word || *p->at++ != ':')
-        return refuse_word(p, word, "is not index:value, as the LIBSVM format needs");
-    double value;
-    if (!read_number(p, &value))
-        return refuse_word(p, word, "has no finite number as its value");
-    if (index == 0 && p->line_with_zero == 0)
-        p->line_with_zero = p->line;
-    *read = (cell){(uint32_t)index, (float)value};
+static void make_room(parser *p) {
+    p->room = 2 * p->room + 64;
+    GROW(p->memory, p->data->columns, p->room);
+    GROW(p->memory, p->data->values, p->room);
+}
+
+static bool read_cells(parser *p, bool *sorted) {
+    const char *at = p->at;
+    size_t count = p->count;
+    uint64_t least = 0;
+    bool rising = true;
+    while (!ends_row(*at)) {
+        const char *word = at;
+        uint64_t index = 0;
+        for (; is_digit(*at) && index < MAX_FEATURES; at++)
+            index = index * 10 + (uint64_t)(*at - '0');
+        if (index >= MAX_FEATURES)
+            return refuse_word(p, word, "has an index past the limit of 2147483646");
+        if (at == word || *at != ':')
+            return refuse_word(p, word, "is not index:value, as the LIBSVM format needs");
+        double value;
+        if (!(at = end_of_number(at + 1, AS_FLOAT, &value)))
+            return refuse_word(p, word, "has no finite number as its value");
+        if (count == p->room)
+            make_room(p);
+        p->data->columns[count] = (uint32_t)index;
+        p->data->values[count++] = (float)value;
+        rising &= index >= least;
+        least = index + 1;
+        at = skip_blanks(at);
+    }
+    p->at = at;
+    p->count = count;
+    *sorted = rising;
     return true;
 }
 
@@ -80,22 +131,60 @@ static int by_column(const void *a, const void *b) {
     return (int)((const cell *)a)->column - (int)((const cell *)b)->column;
 }
 
-static bool add_row(parser *p, double label, size_t length, bool sorted) {
-    table *data = p->data;
-    if (data->rows == MAX_ROWS)
-        return REFUSE(p->why, "%s has more than %d rows", data->path, MAX_ROWS);
-    if (!sorted)
-        qsort(p->cells, length, sizeof *p->cells, by_column);
-    GROW(p->memory, data->columns, p->count + length);
-    GROW(p->memory, data->values, p->count + length);
+static bool sort_row(parser *p, size_t first) {
+    uint32_t *columns = p->data->columns + first;
+    float *values = p->data->values + first;
+    const size_t length = p->count - first;
+    GROW(p->memory, p->sorting, length);
+    for (size_t i = 0; i < length; i++)
+        p->sorting[i] = (cell){columns[i], values[i]};
+    qsort(p->sorting, length, sizeof *p->sorting, by_column);
     for (size_t i = 0; i < length; i++) {
-        if (i > 0 && p->cells[i].column == p->cells[i - 1].column)
-            return REFUSE(p->why, "%s, line %zu: index %u appears twice", data->path, p->line,
-                          p->cells[i].column);
-        data->features = larger(data->features, (size_t)p->cells[i].column + 1);
-        data->columns[p->count] = p->cells[i].column;
-        data->values[p->count] = p->cells[i].value;
-        p->count += p->cells[i].value != 0;
+        columns[i] = p->sorting[i].column;
+        values[i] = p->sorting[i].value;
+        if (i > 0 && columns[i] == columns[i - 1])
+            return REFUSE(p->why, "%s, line %zu: index %u appears twice", p->data->path, p->line,
+                          columns[i]);
+    }
+    return true;
+}
+
+static bool read_label(parser *p, double *label) {
+    const char *end = end_of_number(p->at, AS_DOUBLE, label);
+    if (end) {
+        p->at = skip_blanks(end);
+        return true;
+    }
+    if (p->needs_labels || !starts_with_index(p->at))
+        return refuse_word(p, p->at,
+                           "is no finite number, and a LIBSVM line starts with its label; for a "
+                           "table, give --separator");
+    *label = NAN;
+    return !p->blank_line ||
+           REFUSE(p->why,
+                  "%s, line %zu: without labels, a blank line could be a row without features; "
+                  "remove it, or write 1:0 there",
+                  p->data->path, p->blank_line);
+}
+
+static bool read_row(parser *p) {
+    table *data = p->data;
+    const size_t first = p->count;
+    double label;
+    bool sorted;
+    if (data->rows == MAX_ROWS)
+        return REFUSE(p->why, "%s has more than the limit of %d rows", data->path, MAX_ROWS);
+    if (!read_label(p, &label))
+        return false;
+    if (after_prefix(p->at, "qid:"))
+        p->at = next_word(p->at);
+    if (!read_cells(p, &sorted) || (!sorted && !sort_row(p, first)))
+        return false;
+    if (p->count > first && data->columns[first] == 0 && p->line_with_zero == 0)
+        p->line_with_zero = p->line;
+    if (p->count > first && data->columns[p->count - 1] >= data->features) {
+        data->features = (size_t)data->columns[p->count - 1] + 1;
+        p->line_with_last = p->line;
     }
     GROW(p->memory, data->labels, data->rows + 1)[data->rows] = label;
     data->rows++;
@@ -103,67 +192,65 @@ static bool add_row(parser *p, double label, size_t length, bool sorted) {
     return true;
 }
 
-static bool at_next_word(parser *p) {
-    while (is_blank(*p->at))
-        p->at++;
-    return !ends_row(*p->at);
-}
-
-static bool read_row(parser *p) {
-    const char *word = p->at;
-    double label;
-    if (!read_number(p, &label))
-        return refuse_word(p, word, "is no finite number, and a LIBSVM line starts with its label");
-    if (at_next_word(p) && after_prefix(p->at, "qid:"))
-        p->at += strcspn(p->at, " \t\r\n#");
-    size_t length = 0;
-    bool sorted = true;
-    for (; at_next_word(p); length++) {
-        if (length % 64 == 0)
-            GROW(p->memory, p->cells, length + 64);
-        if (!read_cell(p, &p->cells[length]))
-            return false;
-        sorted &= length == 0 || p->cells[length - 1].column < p->cells[length].column;
-    }
-    return add_row(p, label, length, sorted);
-}
-
-/* Numbers the columns from 0, and drops those beyond `features`. */
-static void fit_columns(table *data) {
+/* Numbers the columns from 0, and drops zeros. Returns how many other values lay beyond. */
+static size_t fit_columns(table *data) {
+    const table given = *data;
     size_t kept = 0;
-    for (size_t row = 0, at = 0; row < data->rows; row++) {
-        for (; at < data->row_starts[row + 1]; at++) {
-            data->columns[kept] = data->columns[at] - data->first_index;
-            data->values[kept] = data->values[at];
-            kept += data->columns[kept] < data->features;
+    size_t beyond = 0;
+    for (size_t row = 0, at = 0; row < given.rows; row++) {
+        for (const size_t end = given.row_starts[row + 1]; at < end; at++) {
+            const uint32_t column = given.columns[at] - given.first_index;
+            const float value = given.values[at];
+            given.columns[kept] = column;
+            given.values[kept] = value;
+            kept += value != 0 && column < given.features;
+            beyond += value != 0 && column >= given.features;
         }
-        data->row_starts[row + 1] = kept;
+        given.row_starts[row + 1] = kept;
     }
+    return beyond;
 }
 
-bool parse_libsvm(arena *memory, const file_contents *file, const table *like, table *data,
-                  failure *why) {
-    if (memchr(file->bytes, '\0', file->size))
-        return REFUSE(why, "%s is neither an IDX file nor LIBSVM text in ASCII or UTF-8",
-                      file->path);
+static bool settle_columns(const parser *p, size_t file_size, const reading *how,
+                           const schema *like) {
+    table *data = p->data;
+    data->first_index = like                   ? like->first_index
+                        : how->has_first_index ? (unsigned)how->first_index
+                                               : p->line_with_zero == 0;
+    if (p->line_with_zero > 0 && data->first_index > 0)
+        return REFUSE(p->why,
+                      "%s, line %zu: index 0 appears, but the indices of %s start at 1; if both "
+                      "count from 0, train with --first-index 0",
+                      data->path, p->line_with_zero, like ? like->path : "--first-index");
+    if (!like && data->features > FREE_INDICES + INDICES_PER_BYTE * file_size)
+        return REFUSE(p->why,
+                      "%s, line %zu: index %zu is past the limit of %d, and %d more for each byte "
+                      "of the file; number the features without such gaps",
+                      data->path, p->line_with_last, data->features - 1, FREE_INDICES,
+                      INDICES_PER_BYTE);
+    data->features = like ? like->features : larger(data->features, 1) - data->first_index;
+    const size_t beyond = fit_columns(data);
+    if (beyond > 0)
+        remark(how->remarks,
+               "%s: %zu values are not used, as the training data lacks their indices", data->path,
+               beyond);
+    return true;
+}
+
+bool parse_libsvm(arena *memory, const file_contents *file, const reading *how, const schema *like,
+                  table *data, failure *why) {
     *data = (table){.path = file->path, .kind = SPARSE};
     GROW(memory, data->row_starts, 1)[0] = 0;
-    const char *after_mark = after_prefix(file->bytes, "\xef\xbb\xbf");
-    parser p = {memory, data, after_mark ? after_mark : file->bytes, .why = why};
-    for (p.line = 1; *p.at; p.line++) {
-        if (at_next_word(&p) && !read_row(&p))
+    parser p = {memory, data, file->bytes, .needs_labels = !how->predicts, .why = why};
+    make_room(&p);
+    for (p.line = 1; *p.at; p.line++, p.at = next_line(p.at)) {
+        p.at = skip_blanks(p.at);
+        if (ends_line(*p.at) && !p.blank_line)
+            p.blank_line = p.line;
+        if (!ends_row(*p.at) && !read_row(&p))
             return false;
-        p.at += strcspn(p.at, "\r\n");
-        p.at += *p.at == '\r';
-        p.at += *p.at == '\n';
     }
     if (data->rows == 0)
         return REFUSE(why, "%s has no rows", file->path);
-    data->first_index = like ? like->first_index : p.line_with_zero == 0;
-    if (like && p.line_with_zero > 0 && data->first_index > 0)
-        return REFUSE(why, "%s, line %zu: index 0 appears, but the indices of %s start at 1",
-                      file->path, p.line_with_zero, like->path);
-    data->features = like ? like->features : larger(data->features, 1) - data->first_index;
-    fit_columns(data);
-    return true;
+    return settle_columns(&p, file->size, how, like);
 }

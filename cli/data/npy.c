@@ -19,7 +19,7 @@ static bool parse_type(const char *text, number_type *type) {
     if (strlen(text) < 5 || !strchr("'\"", text[0]) || text[4] != text[0])
         return false;
     *type = (number_type){text[2], (uint8_t)(text[3] - '0'), text[1] == '>'};
-    return strchr("fiu", type->kind) && strchr(type->kind == 'f' ? "248" : "1248", text[3]);
+    return strchr("fiub", type->kind) && strchr(type->kind == 'f' ? "248" : "1248", text[3]);
 }
 
 /* Python 2 wrote an L after each length. */
@@ -49,6 +49,10 @@ static bool parse_header(const char *header, tensor *opened, failure *why) {
                   opened->path);
 }
 
+bool is_npy(const file_contents *file) {
+    return after_prefix(file->bytes, MAGIC);
+}
+
 bool open_npy(const file_contents *file, tensor *opened, failure *why) {
     const uint8_t *bytes = (const uint8_t *)file->bytes;
     if (after_prefix(file->bytes, "PK"))
@@ -56,7 +60,7 @@ bool open_npy(const file_contents *file, tensor *opened, failure *why) {
                       "%s is a zip archive, as numpy.savez and torch.save write; save one array "
                       "with numpy.save",
                       file->path);
-    if (!after_prefix(file->bytes, MAGIC))
+    if (!is_npy(file))
         return REFUSE(why, "%s is not a .npy file, as numpy.save writes", file->path);
     const size_t start = LENGTH_AT + (bytes[VERSION_AT] == 1 ? 2 : 4);
     const size_t length =

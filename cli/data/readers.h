@@ -1,26 +1,27 @@
-/* The file formats. */
+/* The file formats. `like` is the training data's schema, or NULL if this is the training data. */
 #ifndef CLI_DATA_READERS_H
 #define CLI_DATA_READERS_H
 
-#include "data/table.h"
+#include "data/file.h"
+#include "data/sheet.h"
 
+/* What a file holds: a sheet if it is a table, and otherwise rows. It starts zeroed. */
 typedef struct {
-    const char *path;
-    char *bytes; /* a NUL follows them */
-    size_t size;
-} file_contents;
+    arena memory;
+    data_format format;
+    table rows;
+    sheet cells;
+} data_file;
 
-/* Plain, or compressed by gzip, bzip2 or xz. */
-bool read_file(arena *memory, const char *path, file_contents *file, failure *why);
+/* Of any format. It takes over the memory of the contents, and may read labels beside them. */
+bool parse_data(arena *bytes, file_contents file, const reading *how, const schema *like,
+                data_file *data, failure *why);
 
-bool is_idx(const file_contents *file);
-
-/* Pixels stay in the file's memory. */
-bool parse_idx(arena *memory, const file_contents *images, const file_contents *labels, table *data,
-               failure *why);
-
-/* A test file takes its columns from `like`, and drops those beyond. Otherwise `like` is NULL. */
-bool parse_libsvm(arena *memory, const file_contents *file, const table *like, table *data,
-                  failure *why);
+/* These take decoded text. A file that is `like` another drops the features beyond that one's. */
+bool looks_like_libsvm(const file_contents *file);
+bool parse_libsvm(arena *memory, const file_contents *file, const reading *how, const schema *like,
+                  table *data, failure *why);
+bool parse_csv(arena *memory, const file_contents *file, const reading *how, const schema *like,
+               sheet *cells, failure *why);
 
 #endif

@@ -23,7 +23,7 @@ static inline bool names_sites(const char *path) {
 size_t count_sites(const char *pattern);
 
 /* `test` may be NULL, one file, or a pattern too. */
-bool load_sites(arena *memory, const char *pattern, const char *test, bool wants_test, size_t sites,
-                site_data *loaded, failure *why);
+bool load_sites(arena *memory, const char *pattern, const char *test, bool wants_test,
+                const reading *how, size_t sites, site_data *loaded, failure *why);
 
 #endif

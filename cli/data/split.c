@@ -8,14 +8,20 @@
 bool parse_split(const char *text, split_rule *rule, failure *why) {
     const char *share = after_prefix(text, "label:");
     const char *concentration = after_prefix(text, "dirichlet:");
-    *rule = (split_rule){share ? SPLIT_LABEL : concentration ? SPLIT_DIRICHLET : SPLIT_IID, 0};
+    const char *column = after_prefix(text, "column:");
+    *rule = (split_rule){share           ? SPLIT_LABEL
+                         : concentration ? SPLIT_DIRICHLET
+                         : column        ? SPLIT_COLUMN
+                                         : SPLIT_IID,
+                         column != NULL};
     if (share           ? parse_real(share, 0, 1, &rule->value)
         : concentration ? parse_real(concentration, 1e-6, 1e6, &rule->value)
-                        : strcmp(text, "iid") == 0)
+                        : column || strcmp(text, "iid") == 0)
         return true;
-    return REFUSE(
-        why, "--split takes iid, label:SHARE (0 to 1) or dirichlet:ALPHA (1e-6 to 1e6), not '%s'",
-        text);
+    return REFUSE(why,
+                  "--split takes iid, label:SHARE (0 to 1), dirichlet:ALPHA (1e-6 to 1e6) or "
+                  "column:NAME, not '%s'",
+                  text);
 }
 
 /* Sorts rows into one list per key, keeping their order. `keys` goes by place in `rows`. */

@@ -5,7 +5,7 @@
 #include "data/table.h"
 
 typedef struct {
-    enum { SPLIT_IID, SPLIT_LABEL, SPLIT_DIRICHLET } kind;
+    enum { SPLIT_IID, SPLIT_LABEL, SPLIT_DIRICHLET, SPLIT_COLUMN } kind;
     double value; /* the share that goes by label, or the concentration */
 } split_rule;
 
@@ -16,7 +16,10 @@ typedef struct {
     size_t count;
 } row_groups;
 
-/* Returns a list for each client, none of them empty. There are at least as many rows. */
+/*
+ * Returns a list for each client, none of them empty. There are at least as many rows. By a column,
+ * the classes are the sites, and as many as the clients.
+ */
 row_list *split_rows(arena *memory, row_list rows, row_groups classes, split_rule rule,
                      size_t clients, uint64_t seed);
 

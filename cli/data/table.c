@@ -95,8 +95,7 @@ void table_densify(arena *memory, table *data) {
 uint64_t table_hash(const table *data, uint64_t hash) {
     if (data->rows == 0)
         return hash;
-    const size_t count =
-        data->kind == SPARSE ? data->row_starts[data->rows] : data->rows * data->features;
+    const size_t count = stored_values(data);
     hash = XXH3_64bits_withSeed(data->labels, data->rows * sizeof *data->labels, hash);
     if (data->kind == PIXELS)
         return XXH3_64bits_withSeed(data->pixels, count, hash);

@@ -5,8 +5,7 @@
 #include "base/arena.h"
 #include "base/basics.h"
 #include "base/failure.h"
-
-enum { MAX_ROWS = INT32_MAX, MAX_FEATURES = INT32_MAX };
+#include "data/limits.h"
 
 typedef enum { PIXELS, DENSE, SPARSE } storage;
 
@@ -22,6 +21,15 @@ typedef struct {
     unsigned first_index; /* what a LIBSVM file calls column 0 */
     double *labels;
 } table;
+
+static inline size_t sparse_values(const table *data) {
+    return data->kind == SPARSE ? data->row_starts[data->rows] : 0;
+}
+
+/* With the zeros, unless it is sparse. */
+static inline size_t stored_values(const table *data) {
+    return data->kind == SPARSE ? sparse_values(data) : data->rows * data->features;
+}
 
 /* Some rows of a table, by number. */
 typedef struct {

@@ -5,9 +5,14 @@
 
 uint64_t read_unsigned(const uint8_t *bytes, size_t size, bool big_endian) {
     uint64_t value = 0;
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | bytes[big_endian ? i : size - 1 - i];
-    return value;
+    /* With a constant size, the copy is one load. */
+    if (size == sizeof(float))
+        memcpy(&value, bytes, sizeof(float));
+    else if (size == sizeof(double))
+        memcpy(&value, bytes, sizeof(double));
+    else
+        memcpy(&value, bytes, size);
+    return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) % 64 : value;
 }
 
 bool tensor_locate(tensor *self, const file_contents *file, size_t header_size, failure *why) {
@@ -59,18 +64,21 @@ static size_t place_of(const tensor *self, size_t row, size_t column) {
     return place * self->rows + row;
 }
 
-bool tensor_number(const tensor *self, size_t row, size_t column, double *value, failure *why) {
+double tensor_value(const tensor *self, size_t row, size_t column) {
     const number_type type = self->type;
     const uint8_t *bytes = self->numbers + place_of(self, row, column) * type.size;
-    *value = from_bits(type, read_unsigned(bytes, type.size, type.big_endian));
-    return fabs(*value) <= FLT_MAX || REFUSE(why, "%s: row %zu holds %g, which is no finite float",
-                                             self->path, row + 1, *value);
+    return from_bits(type, read_unsigned(bytes, type.size, type.big_endian));
+}
+
+bool check_finite(const tensor *self, size_t row, double value, failure *why) {
+    return fabs(value) <= FLT_MAX || REFUSE(why, "%s: row %zu holds %g, which is no finite float",
+                                            self->path, row + 1, value);
 }
 
 bool tensor_row(const tensor *self, size_t row, float *values, failure *why) {
     for (size_t column = 0; column < self->row_length; column++) {
-        double value;
-        if (!tensor_number(self, row, column, &value, why))
+        const double value = tensor_value(self, row, column);
+        if (!check_finite(self, row, value, why))
             return false;
         values[column] = (float)value;
     }

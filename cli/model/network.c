@@ -85,22 +85,28 @@ static layer_input input_of(const workspace *room, size_t number, const table *d
                          number == 0, room->column};
 }
 
-static score run_chunk(const network *net, const workspace *room, const float *x, examples source,
-                       row_list rows, gradient_sum gradient) {
+const float *network_outputs(const network *net, const workspace *room, const float *x,
+                             const table *data, row_list rows) {
     const size_t last = net->depth - 1;
-    if (source.data->kind != SPARSE)
-        table_gather(source.data, rows, room->input);
-    for (size_t i = 0; i < rows.count; i++)
-        room->targets[i] = source.classes ? (float)source.classes[rows.rows[i]]
-                                          : (float)source.data->labels[rows.rows[i]];
+    if (data->kind != SPARSE)
+        table_gather(data, rows, room->input);
     for (size_t i = 0; i <= last; i++) {
-        layer_forward(&net->layers[i], x, input_of(room, i, source.data, rows),
-                      room->activations[i]);
+        layer_forward(&net->layers[i], x, input_of(room, i, data, rows), room->activations[i]);
         if (i < last)
             rectify(room->activations[i], rows.count * net->layers[i].outputs);
     }
-    score sum = loss_of(net->loss, room->activations[last], net->layers[last].outputs,
-                        room->targets, rows.count, gradient.scale, room->slopes[last]);
+    return room->activations[last];
+}
+
+static score run_chunk(const network *net, const workspace *room, const float *x, examples source,
+                       row_list rows, gradient_sum gradient) {
+    const size_t last = net->depth - 1;
+    for (size_t i = 0; i < rows.count; i++)
+        room->targets[i] = source.classes ? (float)source.classes[rows.rows[i]]
+                                          : (float)source.data->labels[rows.rows[i]];
+    const float *outputs = network_outputs(net, room, x, source.data, rows);
+    score sum = loss_of(net->loss, outputs, net->layers[last].outputs, room->targets, rows.count,
+                        gradient.scale, room->slopes[last]);
     for (size_t i = last + 1; gradient.values && i-- > 0;) {
         const layer *current = &net->layers[i];
         layer_gradient(current, input_of(room, i, source.data, rows), room->slopes[i], gradient);

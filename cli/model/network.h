@@ -51,6 +51,10 @@ typedef struct {
 
 workspace network_workspace(arena *memory, const network *net);
 
+/* For at most `chunk` rows. They lie in the workspace. */
+const float *network_outputs(const network *net, const workspace *room, const float *x,
+                             const table *data, row_list rows);
+
 typedef struct {
     const table *data;
     const uint32_t *classes; /* per row; NULL for regression */

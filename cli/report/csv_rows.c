@@ -6,22 +6,29 @@
 #include "base/arena.h"
 #include "base/basics.h"
 
-static void write_text(FILE *file, const char *text) {
+/* A spreadsheet takes it as a number even if it has a sign. */
+static bool is_plain_number(const char *text) {
+    text += *text == '-' && is_digit(text[1]);
+    return text[strspn(text, "0123456789.")] == '\0';
+}
+
+void write_csv_text(FILE *file, const char *text) {
+    if (is_plain_number(text)) {
+        fputs(text, file);
+        return;
+    }
     arena working = {0};
     const char first = text[strspn(text, " \t\r\n")];
     if (first && strchr("=+-@", first))
         text = arena_format(&working, "'%s", text);
-    if (text[strspn(text, "0123456789.")] == '\0')
-        fputs(text, file);
-    else
-        csv_fwrite(file, text, strlen(text));
+    csv_fwrite(file, text, strlen(text));
     arena_release(&working);
 }
 
 static void write_cell(FILE *file, const json_t *value) {
     const double number = json_number_value(value);
     if (json_is_string(value))
-        write_text(file, json_string_value(value));
+        write_csv_text(file, json_string_value(value));
     else if (json_is_boolean(value))
         fputs(json_is_true(value) ? "true" : "false", file);
     else if (json_is_number(value))

@@ -6,7 +6,10 @@
 
 #include "report/json.h"
 
-/* The first row brings the header. No text can become a formula in a spreadsheet. */
+/* One cell, which cannot become a formula in a spreadsheet. */
+void write_csv_text(FILE *file, const char *text);
+
+/* The first row brings the header. */
 void write_csv_row(FILE *file, json_t *row, bool first);
 
 #endif

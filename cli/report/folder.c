@@ -63,7 +63,10 @@ bool save_run(arena *memory, const char *folder, const problem *task, const outc
         fputs(config, drafts[CONFIG].file);
     if (drafts[SCORES].file)
         write_metrics_csv(drafts[SCORES].file, result);
+    float *x = memcpy(NEW(memory, float, task->dim), result->x, task->dim * sizeof *x);
+    if (task->prepare_to_save)
+        task->prepare_to_save(task, x);
     if (drafts[MODEL].file)
-        write_safetensors(drafts[MODEL].file, task, result->x);
+        write_safetensors(drafts[MODEL].file, task, x);
     return drafts_publish(drafts, FILES, why);
 }

@@ -3,6 +3,9 @@
 
 #include <jansson.h>
 
+#include "base/arena.h"
+#include "data/numbers.h"
+
 /* null unless it is finite. */
 json_t *json_number(double value);
 
@@ -18,6 +21,12 @@ static inline void put_number(json_t *object, const char *key, double value) {
 static inline void put_text(json_t *object, const char *key, const char *text) {
     put(object, key, json_string(text));
 }
+
+/* Without spaces. It releases the value. */
+const char *text_of_json(arena *memory, json_t *value);
+
+/* Of a string or a number, which `room` then holds. */
+const char *scalar_as_text(const json_t *value, numeral *room);
 
 /* Prints the value on stdout, and releases it. */
 void print_json(json_t *value);

@@ -11,8 +11,9 @@ static size_t length_of(const ectl_array *array) {
 }
 
 static json_t *header_of(const problem *task) {
-    json_t *header = json_pack("{s{ss ss* ss*}}", "__metadata__", "econtrol_format", "1", "model",
-                               task->model, "classes", task->classes);
+    json_t *header =
+        json_pack("{s{ss ss* ss* ss*}}", "__metadata__", "econtrol_format", "1", "model",
+                  task->model, "classes", task->classes, "inputs", task->inputs);
     size_t offset = 0;
     for (size_t i = 0; i < task->array_count; i++) {
         const ectl_array *array = &task->arrays[i];

@@ -100,6 +100,9 @@ json_t *summary_as_json(const problem *task, const outcome *result) {
             put_number(summary, metric_names[field].key, value);
     }
     put(summary, "bytes_network", json_integer((json_int_t)last->bytes_network));
+    put_text(summary, "label", task->label);
+    put(summary, "features", task->model ? json_integer((json_int_t)task->features) : NULL);
+    put(summary, "classes", task->classes ? json_loads(task->classes, 0, NULL) : NULL);
     add_extras(&result->plan, summary);
     return summary;
 }

@@ -77,7 +77,7 @@ static metrics score_all(const supervised *self, const float *x, bool with_test,
     if (self->base.classes)
         result.train_accuracy = sums[CORRECT] / (double)self->row_total;
     if (self->base.classes && sums[TEST_ROWS] > 0)
-        result.test_accuracy = sums[CORRECT_ON_TEST] / sums[TEST_ROWS];
+        result.test_accuracy = sums[CORRECT_ON_TEST] / (sums[TEST_ROWS] + self->strangers);
     return result;
 }
 

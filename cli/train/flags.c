@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "data/cells.h"
+
 #define TRAINING .only_in = "train compare"
 
 const option train_flags[TRAIN_FLAGS] = {
@@ -10,6 +12,18 @@ const option train_flags[TRAIN_FLAGS] = {
     [HOLDOUT] = {FLAG("holdout", "10%", "or: rows to set aside for that"), .rival = "test"},
     [HOLDOUT_FROM] = {FLAG("holdout-from", "WHERE", "the pool of rows, or each of the clients"),
                       .usual = "pool"},
+    [LABEL] = {FLAG("label", "COLUMN", "by name or number (label, target, class, or the last)")},
+    [IGNORE] = {FLAG("ignore", "COLUMNS", "that are no features, such as id,name or 1,4-6")},
+    [CATEGORICAL] = {FLAG("categorical", "COLUMNS",
+                          "that hold categories, whatever they look like")},
+    [DROP_UNLABELLED] = {FLAG("drop-unlabelled", NULL, "leaves out rows whose label is missing")},
+    [FIRST_INDEX] = {FLAG("first-index", "0|1", "of LIBSVM files (1, unless there is a 0)")},
+    [MISSING] = {FLAG("missing", "WORDS", "for an empty cell (" USUALLY_MISSING ")")},
+    [HEADER] = {FLAG("header", "ROWS", "0, 1, or more if the first has the names (by the file)")},
+    [SKIP] = {FLAG("skip", "LINES", "of a title above the table (by the file)")},
+    [SEPARATOR] = {FLAG("separator", "NAME", "comma, semicolon, tab, pipe or space (by the file)")},
+    [DECIMAL] = {FLAG("decimal", "NAME", "point or comma; the other groups digits (by the file)")},
+    [ENCODING] = {FLAG("encoding", "NAME", "of text, such as windows-1252 or UTF-16 (UTF-8)")},
     [MODEL] = {FLAG("model", "NAME", "linear, logistic, mlp:64 or mlp:128,32 (by the labels)")},
     [TASK] = {FLAG("task", "NAME", "of an MLP: regression or classification (by the labels)")},
     [NO_INTERCEPT] = {FLAG("no-intercept", NULL, "for a linear or logistic model")},
@@ -20,7 +34,8 @@ const option train_flags[TRAIN_FLAGS] = {
                    .usual = "0"},
     [CLIENTS] = {FLAG("clients", "N", "how many share the data; under mpirun, one a rank"),
                  .usual = "4"},
-    [SPLIT] = {FLAG("split", "RULE", "iid, label:0.5 or dirichlet:0.1"), .usual = "iid"},
+    [SPLIT] = {FLAG("split", "RULE", "iid, label:0.5, dirichlet:0.1 or column:NAME"),
+               .usual = "iid"},
     [WEIGHTING] = {FLAG("weighting", "RULE", "of the clients: rows or equal"), .usual = "rows"},
     [PARTICIPATION] = {FLAG("participation", "P", "the share of them that a round samples"),
                        .usual = "1", TRAINING},
@@ -82,7 +97,8 @@ const option train_flags[TRAIN_FLAGS] = {
 
 const char *plainest_value(arena *memory, size_t flag, const char *value) {
     double number;
-    if (value && flag != SEED && flag != DATA && parse_real(value, 0, DBL_MAX, &number))
+    if (value && flag != SEED && flag != DATA && !is_about_files(flag) &&
+        parse_real(value, 0, DBL_MAX, &number))
         value = arena_format(memory, "%.15g", number);
     return value && train_flags[flag].usual && strcmp(value, train_flags[flag].usual) == 0 ? NULL
                                                                                            : value;

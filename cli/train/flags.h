@@ -10,6 +10,17 @@ enum {
     TEST,
     HOLDOUT,
     HOLDOUT_FROM,
+    LABEL,
+    IGNORE,
+    CATEGORICAL,
+    DROP_UNLABELLED,
+    FIRST_INDEX,
+    MISSING, /* from here to ENCODING, `predict` has them too */
+    HEADER,
+    SKIP,
+    SEPARATOR,
+    DECIMAL,
+    ENCODING,
     MODEL,
     TASK,
     NO_INTERCEPT,
@@ -57,6 +68,12 @@ enum {
 };
 
 extern const option train_flags[TRAIN_FLAGS];
+
+/* Whether its value is text from or about the data, and so neither a number nor a list of values.
+ */
+static inline bool is_about_files(size_t flag) {
+    return flag == TEST || (flag >= LABEL && flag <= ENCODING);
+}
 
 /* One spelling for each meaning: NULL for the default, and numbers in one form. */
 const char *plainest_value(arena *memory, size_t flag, const char *value);

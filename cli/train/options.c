@@ -77,7 +77,9 @@ static bool parse_choices(const arguments *given, train_options *options, failur
         !CHOOSE(COMPRESS, vectors, &places[COMPRESS]) ||
         !CHOOSE(REGIME, regime_names, &places[REGIME]))
         return false;
-    options->holdout_from_clients = places[HOLDOUT_FROM];
+    /* A share of the pool could take all that a site has. */
+    options->holdout_from_clients =
+        places[HOLDOUT_FROM] || (options->files.site && given->values[HOLDOUT]);
     options->equal_weights = places[WEIGHTING];
     options->model.normal_start = places[INIT];
     options->codec.start = (ectl_start)places[START];
@@ -88,6 +90,35 @@ static bool parse_choices(const arguments *given, train_options *options, failur
     options->sends_updates = places[COMPRESS];
     options->regime = places[REGIME];
     return true;
+}
+
+bool read_file_options(const arguments *given, reading *how, failure *why) {
+    static const char *const marks[] = {"point", "comma"};
+    const char *const *values = given->values;
+    size_t separator = SEPARATOR_COUNT;
+    size_t mark = COUNT_OF(marks);
+    *how = (reading){.encoding = values[ENCODING],
+                     .missing = values[MISSING],
+                     .has_skip = values[SKIP],
+                     .has_header_rows = values[HEADER],
+                     .has_first_index = values[FIRST_INDEX],
+                     .label = values[LABEL],
+                     .site = values[SPLIT] ? after_prefix(values[SPLIT], "column:") : NULL,
+                     .ignore = values[IGNORE],
+                     .categorical = values[CATEGORICAL],
+                     .drops_unlabelled = values[DROP_UNLABELLED],
+                     .remarks = stderr};
+    how->flag_for_tables = how->site ? "split column" : NULL;
+    for (size_t i = LABEL; i < ENCODING; i++)
+        if (values[i] && i != FIRST_INDEX)
+            how->flag_for_tables = train_flags[i].name;
+    if (!CHOOSE(SEPARATOR, separator_names, &separator) || !CHOOSE(DECIMAL, marks, &mark))
+        return false;
+    how->separator = SEPARATORS[separator];
+    how->decimal = ".,"[mark];
+    return argument_whole(given, SKIP, 0, MAX_ROWS, &how->skip, why) &&
+           argument_whole(given, HEADER, 0, MOST_HEADER_ROWS, &how->header_rows, why) &&
+           argument_whole(given, FIRST_INDEX, 0, 1, &how->first_index, why);
 }
 
 static bool parse_step(const arguments *given, train_options *options, failure *why) {
@@ -233,9 +264,13 @@ bool read_train_options(const arguments *given, train_options *options, failure 
     for (size_t i = 0; i < COUNT_OF(about_rows); i++)
         if (values[about_rows[i]])
             options->option_about_rows = train_flags[about_rows[i]].name;
+    for (size_t i = LABEL; i <= ENCODING; i++)
+        if (values[i])
+            options->option_about_rows = train_flags[i].name;
     if (!options->data)
         return REFUSE(why, "name the data to train on; see econtrol %s --help", given->command);
-    return parse_model(given->memory, values[MODEL], &options->model, why) &&
+    return read_file_options(given, &options->files, why) &&
+           parse_model(given->memory, values[MODEL], &options->model, why) &&
            parse_task(values[TASK], &options->model, why) && parse_choices(given, options, why) &&
            parse_step(given, options, why) && parse_words(given, options, why) &&
            parse_numbers(given, options, why) && check_method(given, options, why) &&

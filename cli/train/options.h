@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     const char *data;
     const char *test;
-    const data_set *loaded; /* those two, if they have been read already */
+    reading files;
+    const data_set *loaded; /* the data, if it has been read already */
     double holdout;
     model_choice model;
     double l2;
@@ -70,6 +71,9 @@ typedef struct {
     bool help;
     const char *option_about_rows; /* the name of one that was given, or NULL */
 } train_options;
+
+/* The flags about files. */
+bool read_file_options(const arguments *given, reading *how, failure *why);
 
 /* The options of `given` begin with the train flags. */
 bool read_train_options(const arguments *given, train_options *options, failure *why);

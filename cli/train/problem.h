@@ -47,6 +47,9 @@ struct problem {
     double constant_loss;    /* of the best model that ignores the features; NaN without any */
     const char *model;       /* as --model takes it; NULL without rows */
     const char *classes;     /* as a JSON list; NULL for regression */
+    const char *inputs;      /* the schema as JSON, only if there is --out */
+    const char *label;       /* the name or number of its column in a table */
+    size_t features;
     const char *description;
     uint64_t data_hash; /* only if there is --out or another rank */
     bool has_sites;     /* so that no rank can see all the rows */
@@ -72,6 +75,9 @@ struct problem {
      */
     void (*keep_own_rows)(arena *memory, problem *self);
     metrics (*glance)(const problem *self, const float *x);
+
+    /* Optional: turns the parameters into those for the features as the file has them. */
+    void (*prepare_to_save)(const problem *self, float *x);
 };
 
 /* The first is whichever of the others the data calls for. They settle `options->clients`. */

@@ -1,7 +1,6 @@
 #include "train/recipe.h"
 
 #include <float.h>
-#include <unistd.h>
 
 #include "report/units.h"
 #include "theory/measure.h"
@@ -77,7 +76,7 @@ static bool check_memory(const recipe *plan, failure *why) {
                               (codec->delta > 0 ? (double)codec->message_bytes : 0);
     double least =
         shared_vectors * vector + per_client * ceil((double)task->clients / (double)rank_count());
-    double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double present = memory_of_machine();
     const size_t at_once = plan->options->runs_at_once;
     if (least > present)
         return REFUSE(

@@ -63,15 +63,22 @@ static bool deal_rows(arena *memory, supervised *self, train_options *options, s
         !hold_out(self, options->holdout, why))
         return false;
     const size_t rows = self->train_rows.count;
+    const size_t sites = self->data.site_count;
     if (options->clients == 0)
-        options->clients = smaller(usual_clients(), rows);
+        options->clients = sites ? sites : smaller(usual_clients(), rows);
+    if (sites && (options->clients != sites || sites > ECTL_MAX_CLIENTS))
+        return REFUSE(why, "--split column:%s makes a client of each of its %zu sites; %s",
+                      options->files.site, sites,
+                      sites > ECTL_MAX_CLIENTS ? "that is past the limit" : "leave out --clients");
     const size_t clients = options->clients;
     if (clients > rows)
         return REFUSE(why, "--clients %zu is more than the %zu rows to train on", clients, rows);
     self->base.clients = clients;
     self->at_hand = (item_range){0, clients};
     row_groups groups = {self->train.classes, classes};
-    if (classes == 0 && options->split.kind != SPLIT_IID)
+    if (sites)
+        groups = (row_groups){self->data.sites, sites};
+    else if (classes == 0 && options->split.kind != SPLIT_IID)
         groups = (row_groups){number_quantiles(memory, self->train.data, QUANTILES), QUANTILES};
     *lists = split_rows(memory, self->train_rows, groups, options->split, clients, options->seed);
     return !options->holdout_from_clients ||
@@ -163,7 +170,8 @@ void supervised_keep_own_rows(arena *memory, problem *base) {
     size_t rows = 0;
     for (size_t i = self->at_hand.first; i < self->at_hand.end; i++)
         rows += self->shards[i].rows.count;
-    data_set kept = {table_like(memory, self->train.data), table_like(memory, self->test.data)};
+    data_set kept = {.train = table_like(memory, self->train.data),
+                     .test = table_like(memory, self->test.data)};
     uint32_t *names = NEW(memory, uint32_t, rows);
     uint32_t *classes = NEW(memory, uint32_t, rows + self->test_rows.count);
     for (shard *own = self->shards + self->at_hand.first; own < self->shards + self->at_hand.end;

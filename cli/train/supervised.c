@@ -5,11 +5,29 @@
 
 #include "base/random.h"
 #include "data/classes.h"
+#include "report/json.h"
 
-enum { MOST_GUESSED_CLASSES = 100 }; /* more whole-number labels are taken as quantities */
+enum { MOST_GUESSED_CLASSES = 100 };       /* more whole-number labels are taken as quantities */
+enum { FEWEST_VECTORS = 4 };               /* of the model's size, in any run */
+static const double MOST_STRANGERS = 0.05; /* as a share of the test rows */
 
 static bool could_be_guessed(class_list labels) {
     return (labels.count == 1 || could_be_classes(labels)) && labels.count <= MOST_GUESSED_CLASSES;
+}
+
+static bool choose_named_classes(arena *memory, const schema *inputs, const model_choice *model,
+                                 class_list *classes, failure *why) {
+    const vocabulary *names = class_names(inputs);
+    if (model->task == TASK_REGRESSION || names->count == 1)
+        return REFUSE(why, "%s of %s has %s '%.40s'; give --label for another column",
+                      title_of(inputs, inputs->label).text, inputs->path,
+                      names->count == 1 ? "nothing to tell apart, as every label is"
+                                        : "no quantities for regression, but labels such as",
+                      word_at(names, 0));
+    *classes = (class_list){NEW(memory, double, names->count), names->count};
+    for (size_t i = 0; i < names->count; i++)
+        classes->labels[i] = (double)i;
+    return true;
 }
 
 /* Leaves `classes` empty for regression. Sites tell their labels only if those may be classes. */
@@ -17,6 +35,8 @@ static bool choose_classes(arena *memory, const supervised *self, const model_ch
                            class_list *classes, failure *why) {
     const table *train = &self->data.train;
     *classes = (class_list){0};
+    if (class_names(&self->data.inputs))
+        return choose_named_classes(memory, &self->data.inputs, model, classes, why);
     if (model->task == TASK_REGRESSION)
         return true;
     class_list labels = distinct_labels(memory, train);
@@ -42,12 +62,42 @@ static bool choose_classes(arena *memory, const supervised *self, const model_ch
     return true;
 }
 
-static bool take_examples(arena *memory, const table *data, class_list classes, examples *taken,
-                          failure *why) {
-    uint32_t *numbers = NULL;
-    bool numbered = classes.count == 0 || number_classes(memory, data, classes, &numbers, why);
-    *taken = (examples){data, numbers};
-    return numbered;
+static examples examples_of(arena *memory, const table *data, class_list classes) {
+    return (examples){data, classes.count ? number_classes(memory, data, classes) : NULL};
+}
+
+/* A rare class may have gone wholly to the test. Many such rows mean that the labels differ. */
+static bool choose_test_rows(arena *memory, supervised *self, bool test_is_own, class_list classes,
+                             failure *why) {
+    const table *test = self->test.data;
+    size_t first = test->rows;
+    self->test_rows = (row_list){NEW(memory, uint32_t, test->rows), 0};
+    for (size_t row = 0; row < test->rows; row++) {
+        if (!self->test.classes || self->test.classes[row] != NO_CLASS)
+            self->test_rows.rows[self->test_rows.count++] = (uint32_t)row;
+        else
+            first = smaller(first, row);
+    }
+    double counts[] = {(double)(test->rows - self->test_rows.count), (double)test->rows};
+    if (test_is_own)
+        sum_over_ranks(self, counts, COUNT_OF(counts));
+    self->strangers = counts[0];
+    if (first == test->rows)
+        return true;
+    const bool named = class_names(&self->data.inputs);
+    failure cause;
+    failure_set(&cause, EXIT_BAD_INPUT,
+                "%s, row %zu: the label %s%sis none of the training data's %zu classes, as in %.0f "
+                "of %.0f rows%s",
+                test->path, first + 1, named ? "" : numeral_of(test->labels[first]).text,
+                named ? "" : " ", classes.count, counts[0], counts[1],
+                named ? "" : "; if they are quantities, give --model linear or --task regression");
+    if (counts[0] > MOST_STRANGERS * counts[1])
+        return REFUSE(why, "%s", cause.message);
+    if (test_is_own || own_rank() == 0)
+        fprintf(stderr, "Warning: %s. Those rows count as wrong, and not in the loss.\n",
+                cause.message);
+    return true;
 }
 
 /* Named as in a torch.nn.Sequential of Linear and ReLU modules. */
@@ -72,25 +122,36 @@ static void name_arrays(arena *memory, supervised *self) {
     self->base.array_count = 2 * depth - !self->net.layers->has_biases;
 }
 
-static const char *list_classes(arena *memory, class_list classes) {
-    enum { LONGEST_NUMBER = 26 };
-    char *text = NEW(memory, char, classes.count *LONGEST_NUMBER + 2);
-    char *end = text;
-    for (size_t i = 0; i < classes.count; i++)
-        end += snprintf(end, LONGEST_NUMBER, "%c%.17g", i ? ',' : '[', classes.labels[i]);
-    *end = ']';
-    return text;
+static const char *list_classes(arena *memory, const schema *inputs, class_list classes) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < classes.count; i++) {
+        const double label = classes.labels[i];
+        json_array_append_new(
+            list, class_names(inputs) ? json_string(word_at(class_names(inputs), i))
+                  : label == rint(label) && fabs(label) < 0x1p53 ? json_integer((json_int_t)label)
+                                                                 : json_real(label));
+    }
+    return text_of_json(memory, list);
 }
 
-static void describe(arena *memory, supervised *self, const model_choice *choice,
+static void describe(arena *memory, supervised *self, const train_options *options,
                      class_list classes) {
+    const model_choice *choice = &options->model;
+    const schema *inputs = &self->data.inputs;
     const char *model = choice->hidden ? "mlp" : classes.count ? "logistic" : "linear";
     for (size_t i = 0; i < choice->hidden; i++)
         model = arena_format(memory, "%s%c%zu", model, i ? ',' : ':', choice->widths[i]);
     const table *train = self->train.data;
     self->base.model = model;
     self->base.has_hidden_units = choice->hidden > 0;
-    self->base.classes = classes.count ? list_classes(memory, classes) : NULL;
+    self->base.classes = classes.count ? list_classes(memory, inputs, classes) : NULL;
+    self->base.inputs = options->out ? schema_as_text(memory, inputs) : NULL;
+    self->base.features = train->features;
+    if (inputs->format == TABLE_FORMAT)
+        self->base.label = arena_format(memory, "%s",
+                                        inputs->columns[inputs->label].name
+                                            ? inputs->columns[inputs->label].name
+                                            : reference_to(inputs, inputs->label).text);
     self->base.description =
         arena_format(memory, "%s on %zu rows, %zu %sfeatures, %s", model, self->row_total,
                      train->features, train->kind == SPARSE ? "sparse " : "",
@@ -166,9 +227,11 @@ bool find_data(arena *memory, const train_options *options, data_set *data, fail
     if (names_sites(options->data) || names_sites(options->test))
         return REFUSE(why,
                       SITE_MARK " is for econtrol train, and in --test only if DATA has it too");
+    reading how = options->files;
+    how.remarks = own_rank() == 0 ? how.remarks : NULL;
     if (!options->loaded)
-        return load_data_set(memory, options->data, options->test, options->holdout == 0, data,
-                             why);
+        return load_data_set(memory, options->data, options->test, options->holdout == 0, &how,
+                             data, why);
     *data = *options->loaded;
     return true;
 }
@@ -185,8 +248,8 @@ static bool open_sites(arena *memory, supervised *self, train_options *options, 
     self->base.has_sites = true;
     self->at_hand = items_of(own_rank(), options->clients);
     if (!check_clients(options->clients, why) ||
-        !load_sites(memory, options->data, options->test, options->holdout == 0, options->clients,
-                    sites, why))
+        !load_sites(memory, options->data, options->test, options->holdout == 0, &options->files,
+                    options->clients, sites, why))
         return false;
     self->data = sites->data;
     self->base.data_hash = sites->hash;
@@ -198,7 +261,7 @@ static bool open_pool(arena *memory, supervised *self, const train_options *opti
     if (!find_data(rank_count() > 1 ? &self->pooled : memory, options, &self->data, why))
         return false;
     if (options->out || rank_count() > 1)
-        self->base.data_hash = table_hash(&self->data.test, table_hash(&self->data.train, 0));
+        self->base.data_hash = data_set_hash(&self->data);
     self->base.keep_own_rows = rank_count() > 1 ? supervised_keep_own_rows : NULL;
     return true;
 }
@@ -223,22 +286,26 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
     const bool has_sites = names_sites(options->data);
     if (!(has_sites ? open_sites(memory, self, options, &sites, why)
                     : open_pool(memory, self, options, why)) ||
-        !choose_classes(memory, self, &options->model, &classes, why) ||
-        !take_examples(memory, train, classes, &self->train, why) ||
-        !take_examples(memory, &self->data.test, classes, &self->test, why))
+        !choose_classes(memory, self, &options->model, &classes, why))
         return false;
+    self->train = examples_of(memory, train, classes);
+    self->test = examples_of(memory, &self->data.test, classes);
     self->train_rows = all_rows(memory, train->rows);
-    self->test_rows = all_rows(memory, self->data.test.rows);
-    if (!(has_sites ? take_site_shards(memory, self, options, &sites, why)
+    if (!choose_test_rows(memory, self, has_sites && sites.test_is_own, classes, why) ||
+        !(has_sites ? take_site_shards(memory, self, options, &sites, why)
                     : deal_shards(memory, self, options, classes.count, why)))
         return false;
+    condition_features(memory, self, options);
 
     self->net = network_shape(train, options->model.widths, options->model.hidden, classes.count,
                               !options->model.no_intercept);
+    if ((double)self->net.dim * sizeof(float) > memory_of_machine() / FEWEST_VECTORS)
+        return REFUSE(why, "a model of %zu parameters is past the limit of this machine's memory",
+                      self->net.dim);
     self->zero_classes = NEW(memory, uint32_t, train->rows);
     suit_labels(memory, self, classes.count, options->step_rule == STEP_AUTO);
     name_arrays(memory, self);
-    describe(memory, self, &options->model, classes);
+    describe(memory, self, options, classes);
     self->threads = smaller(options->threads, larger(options->clients, PARTS));
     self->rooms = NEW(memory, workspace, self->threads);
     for (size_t i = 0; i < self->threads; i++)

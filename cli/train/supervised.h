@@ -27,12 +27,14 @@ typedef struct {
     examples test;
     row_list train_rows; /* shuffled */
     row_list test_rows;  /* those that this rank scores */
+    double strangers;    /* test rows, of all ranks, whose class the training data lacks */
     size_t row_total;    /* of all clients */
     shard *shards;
     workspace *rooms; /* per worker */
     size_t threads;
     float *part_gradients[PARTS];
     const uint32_t *zero_classes; /* one for each row */
+    const double *centres;        /* taken from the features for training alone, or NULL */
     penalty penalties;
     const ectl_estimator *sampling; /* NULL: batches */
     bool normal_start;
@@ -63,6 +65,9 @@ bool deal_shards(arena *memory, supervised *self, train_options *options, size_t
                  failure *why);
 bool take_site_shards(arena *memory, supervised *self, const train_options *options,
                       const site_data *sites, failure *why);
+
+/* Once the rows are dealt: standardises a table, and may centre other features. */
+void condition_features(arena *memory, supervised *self, const train_options *options);
 
 void supervised_keep_own_rows(arena *memory, problem *base);
 metrics supervised_glance(const problem *base, const float *x);

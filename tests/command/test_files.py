@@ -54,6 +54,7 @@ def test_indices_may_start_at_zero():
     Path("saved").write_text(libsvm_text(features, labels, first_index=0))
     assert model_of("saved") == model_of("clean")
     assert "line 1: index 0 appears" in refusal("train clean --test saved")
+    assert train(f"clean --test saved --first-index 0 {QUICK}")["features"] == 21
 
 
 @pytest.mark.parametrize("density", [1, 0.3])
@@ -92,14 +93,16 @@ def test_a_model_that_cannot_fit_in_memory_is_refused_at_once():
         (b"1 1:nan\n", "'1:nan' has no finite"),
         (b"1 1:1e39\n", "'1:1e39' has no finite"),
         (b"1 1:0,5\n", "a point in numbers"),
-        (b"1 2 3\n", "'2' is not index:value"),
+        (b"1 1:1 2\n", "'2' is not index:value"),
         (b"1 -1:3\n", "'-1:3' is not index:value"),
         (b"1 3:1 2:1 3:2\n", "index 3 appears twice"),
         (b"1 99999999999999999999:1\n", "past the limit"),
+        (b"My data\n1 1:1\n0 1:2\n", "line 1: 'My' is no finite number"),
+        (b"1,2 1:1 2:1\n0 1:2 2:1\n", "line 1: '1,2' is no finite number"),
         (b"cat 1:1\n", "starts with its label"),
-        (b"a,b,label\n1,2,3\n", "spaces between fields"),
+        (b"1 1:1\n1,2,3\n", "spaces between fields"),
         (b"\x1b[2J 1:1\n", "'?[2J'"),
-        ("1 1:1\n".encode("utf-16"), "ASCII or UTF-8"),
+        ("1 1:1\n".encode("utf-16"), "give --encoding"),
         (gzip.compress(b"1 1:1\n0 2:1\n" * 9999)[:-20], "cannot read data"),
         (bz2.compress(b"1 1:1\n0 2:1\n" * 9999)[:-20], "cannot read data"),
         (lzma.compress(b"1 1:1\n0 2:1\n" * 9999)[:-20], "cannot read data"),

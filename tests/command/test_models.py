@@ -13,7 +13,7 @@ from running import FASHION_MNIST, libsvm_text, make_data, train
 def load_layers(folder):
     arrays = load_file(f"{folder}/model.safetensors")
     return [
-        [arrays[f"{i}.{part}"].astype(float) for part in ("weight", "bias")]
+        [arrays.get(f"{i}.{part}", np.zeros(1)).astype(float) for part in ("weight", "bias")]
         for i in range(0, len(arrays), 2)
     ]
 

@@ -150,7 +150,8 @@ def test_a_strong_penalty_leaves_the_mean():
 
 def test_a_run_that_learns_nothing_says_so():
     Path("far").write_text("".join(f"{row % 2} 1:{1e5 + row % 2}\n" for row in range(99)))
-    assert "learned next to nothing" in run("train far").stderr
+    assert "learned next to nothing" in run("train far --no-intercept").stderr
+    assert train("far")["train_accuracy"] == 1
     assert "Warning" not in run("train data").stderr
 
 

@@ -1,0 +1,16 @@
+/* Loads a file as `econtrol train` does before it deals the rows, and prints their number. */
+#include "data/load.h"
+
+int main(int argc, char **argv) {
+    arena memory = {0};
+    data_set data;
+    failure why = {EXIT_BAD_INPUT, "usage: load FILE"};
+    const bool loaded =
+        argc == 2 && load_data_set(&memory, argv[1], NULL, false, &(reading){0}, &data, &why);
+    if (loaded)
+        printf("%zu\n", data.train.rows);
+    else
+        fprintf(stderr, "%s\n", why.message);
+    arena_release(&memory);
+    return loaded ? EXIT_DONE : why.exit_code;
+}

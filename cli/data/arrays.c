@@ -1,0 +1,80 @@
+/* From arrays of binary numbers to rows: as images, or as a table without a header. */
+#include <math.h>
+
+#include "data/numbers.h"
+#include "data/remarks.h"
+#include "data/tensor.h"
+
+/* They may lie as a row or as a column. */
+static bool check_labels(const tensor *x, const tensor *y, failure *why) {
+    return !y || (y->rows * y->row_length == x->rows && (y->rows == 1 || y->row_length == 1)) ||
+           REFUSE(why, "%s holds %zu labels for the %zu rows of %s", y->path,
+                  y->rows * y->row_length, x->rows, x->path);
+}
+
+static double label_of(const tensor *y, size_t row) {
+    return y->rows == 1 ? tensor_value(y, 0, row) : tensor_value(y, row, 0);
+}
+
+bool take_images(arena *memory, const tensor *x, const tensor *y, table *data, failure *why) {
+    if (!check_labels(x, y, why))
+        return false;
+    *data = (table){.path = x->path,
+                    .rows = x->rows,
+                    .features = x->row_length,
+                    .kind = x->type.kind == 'u' && x->type.size == 1 ? PIXELS : DENSE,
+                    .labels = NEW(memory, double, x->rows)};
+    for (size_t row = 0; row < x->rows; row++) {
+        data->labels[row] = y ? label_of(y, row) : NAN;
+        if (y && !check_finite(y, row, data->labels[row], why))
+            return false;
+    }
+    const size_t count = x->rows * x->row_length;
+    if (data->kind == PIXELS) {
+        data->pixels = x->first_axis_fastest ? NEW(memory, uint8_t, count) : (uint8_t *)x->numbers;
+        for (size_t at = 0; x->first_axis_fastest && at < count; at++)
+            data->pixels[at] = (uint8_t)tensor_value(x, at / x->row_length, at % x->row_length);
+        return true;
+    }
+    data->values = NEW(memory, float, count);
+    for (size_t row = 0; row < x->rows; row++)
+        if (!tensor_row(x, row, data->values + row * x->row_length, why))
+            return false;
+    return true;
+}
+
+static double cell_at(const tensor *x, const tensor *y, size_t row, size_t column) {
+    return column < x->row_length ? tensor_value(x, row, column) : label_of(y, row);
+}
+
+static bool take_row(const tensor *x, const tensor *y, size_t row, sheet *cells, failure *why) {
+    if (!sheet_begin_row(cells, row + 1, why))
+        return false;
+    if (!cells->how->predicts && isnan(cell_at(x, y, row, cells->own.label)))
+        return sheet_drop_row(cells, why);
+    for (size_t i = 0; i < cells->own.column_count; i++) {
+        const table_column *column = &cells->own.columns[i];
+        const double value = cell_at(x, y, row, i);
+        if (is_read(column) &&
+            !(isnan(value)            ? sheet_put_missing(cells, i, why)
+              : column->type == WORDS ? sheet_put_word(cells, i, numeral_of(value).text, why)
+                                      : sheet_put_number(cells, i, value, why)))
+            return false;
+    }
+    cells->rows++;
+    return true;
+}
+
+bool take_table(arena *memory, const tensor *x, const tensor *y, const reading *how,
+                const schema *like, sheet *cells, failure *why) {
+    if (!check_labels(x, y, why) ||
+        !sheet_open(memory, x->path, NULL, x->row_length + (y != NULL), how, like, cells, why))
+        return false;
+    cells->unit = "row";
+    for (size_t row = 0; row < x->rows; row++)
+        if (!take_row(x, y, row, cells, why))
+            return false;
+    remark(how->remarks, "%s: %zu rows%s%s", x->path, cells->rows,
+           y ? ", and as a last column " : "", y ? y->path : "");
+    return sheet_close(cells, why);
+}

@@ -1,0 +1,8 @@
+/* A .npy array, its labels, and another array. */
+#include "data_files.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const reading how = {.drops_unlabelled = size & 1, .categorical = size & 2 ? "1" : NULL};
+    read_arrays("X.npy", "y.npy", (ectl_bytes){data, size}, how);
+    return 0;
+}
