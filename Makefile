@@ -12,11 +12,14 @@ C_FILES = $(shell find include src cli python bench tests fuzz examples -name '*
 CUDA_FILES = $(shell find src tests -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 MAKEFLAGS += --no-print-directory
 
-# $(call compile,FOLDER,CMAKE OPTIONS)
-compile = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) -- -s
+# $(call compile,FOLDER,CMAKE OPTIONS[,TARGETS])
+compile = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS= cmake --build $(1) -j $(JOBS) $(3:%=--target %) -- -s
+CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
+PYTEST = $(VENV)/python -m pytest -q -p no:cacheprovider
 
-.PHONY: build mpi package demo test test-all test-sanitizers test-neon test-cuda fuzz gpu test-gpu bench-gpu lint bench bench-network bench-quality figures clean
-.NOTPARALLEL:
+.PHONY: build mpi package demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-large
+.PHONY: build-tests build-sanitizers build-strict sanitize-library sanitize-command fuzz gpu test-gpu bench-gpu
+.PHONY: lint bench bench-network bench-quality figures clean
 
 build:
 	@scripts/setup build
@@ -36,42 +39,70 @@ demo: build
 	@scripts/setup data
 	build/econtrol train $(FASHION_MNIST) --model mlp:64 --clients 10 --split label:0.5 --epochs 20
 
-test: package
-	@scripts/setup build mpi data plots test
+# With make -j these parts run side by side, so the long ones come first.
+test: test-python test-command test-c
+
+test-all: test test-sanitizers test-neon test-threads test-cuda
+
+build-tests: build
+	@scripts/setup mpi data plots test
 	@$(call compile,build,-DECTL_TESTS=ON)
-	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(VENV)/python -m pytest -q
 
-test-all: test test-sanitizers test-neon test-cuda
+test-c: build-tests
+	$(CTEST) build
 
-test-sanitizers: package
+test-command: build-tests package
+	$(PYTEST) tests/command
+
+test-python: build-tests package
+	$(PYTEST) --ignore tests/command
+
+test-large: package
+	$(PYTEST) -s tests/large
+
+test-sanitizers: sanitize-command sanitize-library
+
+build-sanitizers:
 	@scripts/setup build mpi data plots test
 	@$(call compile,build/sanitizers,-DECTL_TESTS=ON -DECTL_SANITIZE=ON)
-	ctest --test-dir build/sanitizers -j $(JOBS) --output-on-failure
+
+sanitize-command: build-sanitizers package
+	ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command
+
+sanitize-library: build-sanitizers
+	$(CTEST) build/sanitizers
 	build/sanitizers/digest scalar 1 > build/sanitizers/expected.txt
 	build/sanitizers/digest fastest 3 > build/sanitizers/found.txt
 	diff build/sanitizers/expected.txt build/sanitizers/found.txt
-	ECONTROL_BUILD=build/sanitizers $(VENV)/python -m pytest -q tests/command
 
-test-neon:
-	@scripts/setup build test neon
-	@$(call compile,build,-DECTL_TESTS=ON)
-	@$(call compile,build/neon,--toolchain scripts/aarch64.cmake -DECTL_TESTS=ON -DECTL_COMMAND=OFF)
+# Runs under mpirun are left out, as the sanitizer cannot follow Open MPI's own threads.
+test-threads: package
+	@scripts/setup build plots test
+	@$(call compile,build/threads,-DECTL_TESTS=ON -DECTL_SANITIZE_THREADS=ON,test_threads econtrol)
+	build/threads/test_threads
+	ECONTROL_BUILD=build/threads $(PYTEST) tests/command -k "(threads or every_kind_of_state) and not ranks"
+
+test-neon: build-tests
+	@scripts/setup neon
+	@$(call compile,build/neon,--toolchain scripts/aarch64.cmake -DECTL_TESTS=ON -DECTL_COMMAND=OFF,digest)
 	build/digest scalar 1 > build/neon/expected.txt
 	qemu-aarch64 build/neon/digest neon 3 > build/neon/found.txt
 	diff build/neon/expected.txt build/neon/found.txt
 
+# All that the host's compiler can build, with warnings as errors.
+build-strict: build/venv/ready
+	@scripts/setup build mpi test emulator
+	@$(call compile,build/strict,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_EMULATOR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
+
 # Without a GPU: compiles the kernels for one, and runs their source on the CPU.
-test-cuda: build/venv/ready
-	@scripts/setup build emulator
-	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/emulator,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_EMULATOR=ON -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_WERROR=ON)
-	ctest --test-dir build/emulator -j $(JOBS) --output-on-failure
+test-cuda: build-strict
+	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/nvcc,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_WERROR=ON)
+	$(CTEST) build/strict -R emulated
 
 # Runs each of TARGETS, or all, for SECONDS.
 fuzz:
 	@scripts/setup build test fuzz
-	@cmake -S . -B build/libfuzzer --log-level=WARNING -DCMAKE_C_COMPILER=clang -DECTL_TESTS=ON -DECTL_SANITIZE=ON -DECTL_FUZZ=ON
-	@cmake --build build/libfuzzer -j $(JOBS) --target $(TARGETS:%=fuzz_%) -- -s
+	@$(call compile,build/libfuzzer,-DCMAKE_C_COMPILER=clang -DECTL_TESTS=ON -DECTL_SANITIZE=ON -DECTL_FUZZ=ON,$(TARGETS:%=fuzz_%))
 	@scripts/fuzz build/libfuzzer $(SECONDS) $(TARGETS)
 
 # These three install nothing, and take PyTorch from PYTHON.
@@ -86,12 +117,11 @@ test-gpu: gpu
 bench-gpu: gpu
 	PYTHONPATH=build/gpu/package $(PYTHON) bench/gpu.py
 
-lint: package
-	@scripts/setup build mpi test neon emulator lint
-	@$(call compile,build/lint,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_EMULATOR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
+lint: build-strict package
+	@scripts/setup neon lint
 	@echo clang-format and clang-tidy
 	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
-	@printf '%s\n' $(filter-out %.h %.cuh %/neon.c,$(C_FILES) $(CUDA_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
+	@printf '%s\n' $(filter-out %.h %.cuh %/neon.c,$(C_FILES) $(CUDA_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/strict
 	@clang-tidy --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c11 -D_GNU_SOURCE -Isrc -Iinclude
 	$(VENV)/python -m ruff format --check
 	$(VENV)/python -m ruff check

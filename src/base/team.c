@@ -11,7 +11,7 @@
 enum {
     ENTRIES_PER_THREAD = 1 << 19, /* below this, waking a thread costs what it saves */
     AUTOMATIC_LIMIT = 8,          /* by then the memory bus is full */
-    STACK_SIZE = 1 << 20,
+    STACK_SIZE = 4 << 20,         /* the thread-local data of the whole program comes out of this */
 };
 
 typedef struct {
