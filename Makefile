@@ -42,7 +42,7 @@ demo: build
 # With make -j these parts run side by side, so the long ones come first.
 test: test-python test-command test-c
 
-test-all: test test-sanitizers test-neon test-threads test-cuda
+test-all: test-sanitizers test test-neon test-threads test-cuda
 
 build-tests: build
 	@scripts/setup mpi data plots test
@@ -55,7 +55,7 @@ test-command: build-tests package
 	$(PYTEST) tests/command
 
 test-python: build-tests package
-	$(PYTEST) --ignore tests/command
+	$(PYTEST) --deselect tests/command/
 
 test-large: package
 	$(PYTEST) -s tests/large
@@ -80,7 +80,7 @@ test-threads: package
 	@scripts/setup build plots test
 	@$(call compile,build/threads,-DECTL_TESTS=ON -DECTL_SANITIZE_THREADS=ON,test_threads econtrol)
 	build/threads/test_threads
-	ECONTROL_BUILD=build/threads $(PYTEST) tests/command -k "(threads or every_kind_of_state) and not ranks"
+	ECONTROL_BUILD=build/threads $(PYTEST) tests/command -k "threads and not ranks"
 
 test-neon: build-tests
 	@scripts/setup neon

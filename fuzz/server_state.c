@@ -1,6 +1,5 @@
 /* A scene and a state. A refused one changes nothing; after any other, the server works. */
 #include "scenes.h"
-#include "sealing.h"
 
 /* The last client sits rounds out, so that slices of h wait for it. */
 static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, uint32_t present) {
@@ -19,23 +18,13 @@ static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, ui
         ectl_client_destroy(clients[id]);
 }
 
-/* A relay's state is followed by its client's, and each has a checksum. */
-static uint8_t *with_checksums(ectl_bytes input) {
-    uint8_t *state = exact_copy(input.data, input.size);
-    const uint8_t *second = memmem(state, input.size, "ECTC", 4);
-    const size_t first_size = second ? (size_t)(second - state) : input.size;
-    reseal(state, first_size);
-    reseal(state + first_size, input.size - first_size);
-    return state;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ectl_bytes input = {data, size};
     const scene chosen = take_scene(&input);
     arena memory = {0};
     ectl_server *server = open_server(chosen, NULL);
     const ectl_bytes before = state_of_server(&memory, server);
-    uint8_t *state = with_checksums(input);
+    uint8_t *state = resealed_states(input);
     if (ectl_server_import(server, state, input.size, &(ectl_error){0}) == ECTL_OK)
         serve_newcomers(&memory, chosen, server, 2);
     else

@@ -74,8 +74,10 @@ static bool check_memory(const recipe *plan, failure *why) {
                                codec->starts_at_gradient + own_model) *
                                   vector +
                               (codec->delta > 0 ? (double)codec->message_bytes : 0);
-    double least =
-        shared_vectors * vector + per_client * ceil((double)task->clients / (double)rank_count());
+    /* Whatever the model's size, a server takes this much to read a part of a message. */
+    const double readers = 10e3 * codec->parts * (double)plan->sampled;
+    double least = shared_vectors * vector + readers +
+                   per_client * ceil((double)task->clients / (double)rank_count());
     double present = memory_of_machine();
     const size_t at_once = plan->options->runs_at_once;
     if (least > present)

@@ -134,3 +134,13 @@ uint8_t *resealed(ectl_bytes bytes) {
     reseal(copy, bytes.size);
     return copy;
 }
+
+uint8_t *resealed_states(ectl_bytes bytes) {
+    uint8_t *copy = exact_copy(bytes.data, bytes.size);
+    for (size_t begin = 0, end; begin < bytes.size; begin = end) {
+        const uint8_t *next = memmem(copy + begin + 1, bytes.size - begin - 1, "ECTC", 4);
+        end = next ? (size_t)(next - copy) : bytes.size;
+        reseal(copy + begin, end - begin);
+    }
+    return copy;
+}

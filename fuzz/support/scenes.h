@@ -37,4 +37,7 @@ bool all_finite(const float *values, size_t count);
 /* A copy to free, with a checksum that fits, so that the checks after it are reached. */
 uint8_t *resealed(ectl_bytes bytes);
 
+/* The same for a state that those of clients follow, each with a checksum of its own. */
+uint8_t *resealed_states(ectl_bytes bytes);
+
 #endif

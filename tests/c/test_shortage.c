@@ -127,6 +127,52 @@ static void a_round_with_many_arrays_can_be_repeated(void **state) {
     assert_int_equal(refusals, 3);
 }
 
+static void play_round(ectl_hub *hub, ectl_node *node, uint32_t number, uint64_t dim) {
+    const float *vector = new_vector(dim, BELL, number);
+    WHILE_SHORT (ectl_hub_publish(hub, vector, &last_error))
+        fail_msg("publishing allocates");
+    const size_t size = ectl_hub_order_size(hub, number);
+    uint8_t *order = scratch(size);
+    WHILE_SHORT (ectl_hub_order(hub, number, order, size, NULL, &last_error))
+        assert_int_equal(ectl_hub_order_size(hub, number), size);
+    WHILE_SHORT (ectl_node_follow(node, order, size, &last_error))
+        fail_msg("following allocates");
+    blob reply = {scratch(ectl_node_reply_bound(node)), ectl_node_reply_bound(node)};
+    WHILE_SHORT (ectl_node_reply(node, vector, reply.data, reply.size, &reply.size, &last_error))
+        fail_msg("replying allocates");
+    float *at_hub = scratch(dim * sizeof(float));
+    float *at_node = scratch(dim * sizeof(float));
+    WHILE_SHORT (
+        ectl_hub_receive(hub, number, reply.data, reply.size, at_hub, &(bool){0}, &last_error)) {
+        assert_ok(ectl_hub_read(hub, number, NULL, at_hub, &last_error));
+        assert_memory_equal(at_hub, at_node, dim * sizeof(float));
+    }
+    assert_ok(ectl_hub_read(hub, number, NULL, at_hub, &last_error));
+    assert_ok(ectl_node_read(node, NULL, at_node, &last_error));
+    assert_memory_equal(at_hub, at_node, dim * sizeof(float));
+}
+
+static void a_federation_stays_in_step(void **state) {
+    (void)state;
+    const char *const methods[] = {"auto", "econtrol"};
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        const ectl_settings settings = settings_for(methods[i], "topk:5%", 2000);
+        ectl_hub *hub;
+        refusals = 0;
+        WHILE_SHORT (ectl_hub_create(&settings, 1, &hub, &last_error))
+            assert_null(hub);
+        for (uint32_t number = 0; number < 3; number++) {
+            ectl_node *node;
+            WHILE_SHORT (ectl_node_create(&settings, &node, &last_error))
+                assert_null(node);
+            play_round(hub, node, number, settings.dim);
+            ectl_node_destroy(node);
+        }
+        ectl_hub_destroy(hub);
+        assert_true(refusals > 40);
+    }
+}
+
 enum { NEVER_DENIED = 9 };
 
 _Noreturn static void train_and_exit(size_t nth, int output) {
@@ -171,6 +217,7 @@ int main(void) {
         TEST(a_team_that_is_denied_a_thread_gives_the_same_bytes),
         TEST(a_failed_change_of_compressor_changes_nothing),
         TEST(a_round_with_many_arrays_can_be_repeated),
+        TEST(a_federation_stays_in_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

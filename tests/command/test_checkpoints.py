@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import os
 import random
 import resource
@@ -66,9 +67,14 @@ def result_of(flags, folder, ranks=0):
     return summary["model_hash"], summary["bytes_dense"], summary["restarts"], log
 
 
+@functools.cache
+def unbroken_long_run():
+    return result_of(LONG, "unbroken")
+
+
 def test_fifty_kills_change_nothing():
     """Of the process or of one rank, with other numbers of ranks and threads each time."""
-    expected = result_of(LONG, "unbroken")
+    expected = unbroken_long_run()
     chance = random.Random(0)
     kills, checkpoints = 0, set()
     while kills < 50:
@@ -111,7 +117,7 @@ def test_every_kind_of_state_is_saved(flags):
 
 def test_a_signal_to_one_rank_saves_all():
     interrupt(LONG, ranks=3)
-    assert result_of(LONG, "run") == result_of(LONG, "unbroken")
+    assert result_of(LONG, "run") == unbroken_long_run()
 
 
 def test_a_full_disk_leaves_the_last_checkpoint():
@@ -178,4 +184,4 @@ def test_a_folder_never_mixes_two_runs():
     CHECKPOINT.unlink()
     interrupt(f"{LONG} --overwrite")
     assert [*Path("run").iterdir()] == [CHECKPOINT]
-    assert result_of(f"{LONG} --overwrite", "run") == result_of(LONG, "unbroken")
+    assert result_of(f"{LONG} --overwrite", "run") == unbroken_long_run()

@@ -220,6 +220,15 @@ def test_threads_change_nothing(flags):
     assert train(f"{line} 1")["model_hash"] == train(f"{line} 3")["model_hash"]
 
 
+def test_threads_that_share_the_slices_of_a_large_model_change_nothing():
+    make_data("data", 3, rows=30)
+    line = "data --model mlp:6000 --clients 4 --participation 0.8 --rounds 3 --step 0.01"
+    line += " --compressor topk:1% --downlink topk:5% --compress update --threads"
+    alone, shared = train(f"{line} 1"), train(f"{line} 3 --out run --checkpoint-every 0")
+    assert shared["slices"] > 1
+    assert shared["model_hash"] == alone["model_hash"]
+
+
 def test_a_network_whose_units_died_starts_again():
     random = np.random.default_rng(0)
     chances = np.arange(1, 6) ** 3 / 225

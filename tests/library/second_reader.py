@@ -1,4 +1,4 @@
-"""A second reader of messages and client states, written from docs/message-format.md."""
+"""A second reader of messages, written from docs/message-format.md."""
 
 import itertools
 import struct
@@ -86,10 +86,18 @@ def layer(data, rows, columns):
 
 
 class Reader:
-    def __init__(self, data, magic):
-        assert data[:5] == magic + b"\1"
-        assert struct.unpack("<I", data[-4:]) == (checksum(data[:-4]),)
-        self.rest = data[5:-4]
+    def __init__(self, data):
+        self.rest = self.opened = data
+
+    def open(self, magic, names, layout):
+        """An envelope's header."""
+        self.opened = self.rest
+        assert self.take(5) == magic + b"\1"
+        return dict(zip(names.split(), self.fields(layout), strict=True))
+
+    def close(self):
+        summed = self.opened[: len(self.opened) - len(self.rest)]
+        assert self.fields("<I") == (checksum(summed),)
 
     def take(self, size):
         assert size <= len(self.rest)
@@ -206,14 +214,19 @@ class Reader:
         return m, encoding > 127
 
 
-def read_message(data):
+def message_at(reader):
     """The header, the parts' vectors, and the slice of h."""
-    reader = Reader(data, b"ECTL")
-    names = "parts hash client round dim slice_length beta"
-    header = dict(zip(names.split(), reader.fields("<BIIQQIf"), strict=True))
+    header = reader.open(b"ECTL", "parts hash client round dim slice_length beta", "<BIIQQIf")
     parts, header["for_h"] = zip(
         *(reader.part(header["dim"]) for _ in range(header["parts"])), strict=True
     )
     h_slice = reader.floats(header["slice_length"])
-    assert reader.rest == b""
+    reader.close()
     return header, parts, h_slice
+
+
+def read_message(data):
+    reader = Reader(data)
+    message = message_at(reader)
+    assert reader.rest == b""
+    return message

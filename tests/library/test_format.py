@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import libecontrol
 from definitions import SPECS
 from libecontrol import Client, decode
-from second_reader import FORMATS, Reader, read_message
+from second_reader import FORMATS, read_message
+from second_reader_of_states import read_any
 
 
 def settings_hash(method, compressor, dim, period):
@@ -83,11 +84,9 @@ def test_headers_slices_and_state_are_as_specified():
         np.testing.assert_array_equal(h_slice, h[dim * part // period : dim * (part + 1) // period])
         np.testing.assert_array_equal(client.read()[1], h + m)
 
-    reader = Reader(client.export(), b"ECTC")
-    assert reader.fields("<BBBIIQQ") == (1, 1, 0, expected_hash, 3, 10, 9)
-    assert reader.fields("<ff128s") == (np.float32(0.05), 1, b"topk:5%".ljust(128, b"\0"))
-    np.testing.assert_array_equal((reader.floats(dim), reader.floats(dim)), client.read())
-    assert reader.rest == b""
+    state = read_any(client.export(), dim)
+    np.testing.assert_array_equal([*state.pop("carried"), *state.pop("h")], client.read())
+    assert [*state.values()] == [1, 0, expected_hash, 3, 10, 9, np.float32(0.05), 1, "topk:5%"]
 
 
 def digest(isa, threads):

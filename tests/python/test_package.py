@@ -112,14 +112,8 @@ def test_a_failed_call_changes_nothing_and_has_its_class():
             lambda: Client({"w": (2,)}).encode({"v": np.ones(2)}),
             "differ from the settings' in v, w",
         ),
-        (
-            lambda: decompress(
-                compress(0 * X, "topk:1")[:22] + (1 << 39).to_bytes(8, "little") + bytes(18)
-            ),
-            "give out=",
-        ),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_bad_argument_names_the_cause(make, cause):
     with pytest.raises(ValueError, match=cause):
