@@ -17,7 +17,7 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS= cmake --buil
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(VENV)/python -m pytest -q -p no:cacheprovider
 
-.PHONY: build mpi package demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-large
+.PHONY: build mpi package demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-live test-large
 .PHONY: build-tests build-sanitizers build-strict sanitize-library sanitize-command fuzz gpu test-gpu bench-gpu
 .PHONY: lint bench bench-network bench-quality figures clean
 
@@ -42,7 +42,7 @@ demo: build
 # With make -j these parts run side by side, so the long ones come first.
 test: test-python test-command test-c
 
-test-all: test-sanitizers test test-neon test-threads test-cuda
+test-all: test-sanitizers test test-live test-neon test-threads test-cuda
 
 build-tests: build
 	@scripts/setup mpi data plots test
@@ -56,6 +56,10 @@ test-command: build-tests package
 
 test-python: build-tests package
 	$(PYTEST) --deselect tests/command/
+
+test-live: package
+	@scripts/setup data
+	$(PYTEST) tests/live
 
 test-large: package
 	$(PYTEST) -s tests/large

@@ -5,7 +5,7 @@ if(ECTL_FUZZ)
 endif()
 add_library(fuzz_support STATIC ${support})
 target_include_directories(fuzz_support PUBLIC support)
-target_link_libraries(fuzz_support PUBLIC econtrol_command test_samples)
+target_link_libraries(fuzz_support PUBLIC test_samples econtrol_command)
 
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 foreach(source ${targets})

@@ -3,6 +3,8 @@
 
 /* The last client sits rounds out, so that slices of h wait for it. */
 static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, uint32_t present) {
+    const ectl_bytes state = state_of_server(memory, server);
+    REQUIRE(ectl_server_import(server, state.data, state.size, NULL) == ECTL_OK);
     ectl_bytes messages[SCENE_CLIENTS];
     ectl_client *clients[SCENE_CLIENTS];
     for (uint32_t id = 0; id < present; id++)
@@ -11,8 +13,8 @@ static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, ui
         for (uint32_t id = 0; id < count; id++)
             messages[id] = next_message(memory, clients[id], settings_of(chosen).dim);
         serve_round(memory, chosen, server, messages, count, &(ectl_bytes){0});
-        const ectl_bytes state = state_of_server(memory, server);
-        REQUIRE(ectl_server_import(server, state.data, state.size, NULL) == ECTL_OK);
+        float h[MOST_ENTRIES] = {0};
+        REQUIRE(ectl_server_read(server, h, NULL) == ECTL_OK && all_finite(h, MOST_ENTRIES));
     }
     for (uint32_t id = 0; id < present; id++)
         ectl_client_destroy(clients[id]);

@@ -16,16 +16,25 @@ enum {
     MOST_PAIRS = 512
 };
 
-static ectl_settings pairs[MOST_PAIRS];
+static struct {
+    const char *method;
+    const char *compressor;
+    uint64_t warmup;
+} pairs[MOST_PAIRS];
 
+/* Lists them at the first call. */
 static size_t pair_count(void) {
     static size_t count;
-    for (bool more = count == 0; more; count += more) {
+    if (count > 0)
+        return count;
+    ectl_settings found = ectl_default_settings();
+    for (found.dim = MOST_ENTRIES; choose_pair(count, &found); count++) {
         REQUIRE(count < MOST_PAIRS);
-        pairs[count] = ectl_default_settings();
-        pairs[count].dim = MOST_ENTRIES;
-        more = choose_pair(count, &pairs[count]);
+        pairs[count].method = found.method;
+        pairs[count].compressor = found.compressor;
+        pairs[count].warmup = found.warmup;
     }
+    REQUIRE(count > 0);
     return count;
 }
 
@@ -34,7 +43,11 @@ ectl_settings settings_of(scene chosen) {
     static const uint64_t vectors[] = {4, 20};
     static const ectl_array arrays[][2] = {{{"w", matrices[0], 2}, {"b", &vectors[0], 1}},
                                            {{"w", matrices[1], 2}, {"b", &vectors[1], 1}}};
-    ectl_settings settings = pairs[chosen.pair % pair_count()];
+    const size_t pair = chosen.pair % pair_count();
+    ectl_settings settings = ectl_default_settings();
+    settings.method = pairs[pair].method;
+    settings.compressor = pairs[pair].compressor;
+    settings.warmup = pairs[pair].warmup;
     settings.dim = chosen.traits & LONG ? MOST_ENTRIES : 40;
     settings.arrays = chosen.traits & SHAPED ? arrays[chosen.traits & LONG] : NULL;
     settings.array_count = settings.arrays ? 2 : 0;

@@ -1,9 +1,9 @@
 # The same tests run on a GPU, and on the CPU with the kernels' own source over an emulator.
 function(add_gpu_tests prefix library)
   foreach(name same_bytes promises)
-    add_executable(${prefix}_${name} test_${name}.c checks.c twins.c ../c/pairs.c ../c/vectors.c)
-    target_include_directories(${prefix}_${name} PRIVATE ../c ../../src)
-    target_link_libraries(${prefix}_${name} ${library} ${ARGN})
+    add_executable(${prefix}_${name} test_${name}.c checks.c twins.c)
+    target_include_directories(${prefix}_${name} PRIVATE ../../src)
+    target_link_libraries(${prefix}_${name} test_samples ${library} ${ARGN})
   endforeach()
   target_link_options(${prefix}_promises PRIVATE
     -Wl,--wrap=cudaStreamSynchronize,--wrap=cudaMalloc,--wrap=cudaMallocHost)
