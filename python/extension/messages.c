@@ -1,11 +1,20 @@
 /* Messages on their own, and descriptions. Tuples follow the order of the fields in Python. */
 #include "binding.h"
 
+/* The round has counted, so without memory for a copy the room itself is cut short. */
+static PyObject *first_bytes(PyObject *room, Py_ssize_t size) {
+    char *bytes = PyBytes_AsString(room);
+    PyObject *copy = size < PyBytes_Size(room) ? PyBytes_FromStringAndSize(bytes, size) : NULL;
+    if (copy)
+        return copy;
+    PyErr_Clear();
+    bytes[size] = '\0';
+    Py_SET_SIZE((PyVarObject *)room, size);
+    return Py_NewRef(room);
+}
+
 PyObject *message_in(PyObject *room, size_t size, ectl_status status, const ectl_error *error) {
-    PyObject *message = !succeeded(status, error) ? NULL
-                        : (Py_ssize_t)size == PyBytes_Size(room)
-                            ? Py_NewRef(room)
-                            : PyBytes_FromStringAndSize(PyBytes_AsString(room), (Py_ssize_t)size);
+    PyObject *message = succeeded(status, error) ? first_bytes(room, (Py_ssize_t)size) : NULL;
     Py_DECREF(room);
     return message;
 }

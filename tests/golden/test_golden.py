@@ -2,18 +2,21 @@
 
 import json
 import shutil
+import struct
 
 import numpy as np
 import pytest
+import xxhash
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.numpy import load_file
 
 import econtrol
 import samples
 from econtrol import _core
-from running import train
+from running import refusal, train
 from samples import DIM, FEDERATION, FOLDER, contents, vector
 from second_reader import checksum, read_message
+from second_reader_of_states import STANDING, read_checkpoint
 
 DIGESTS = json.loads(samples.DIGESTS.read_text())
 
@@ -99,7 +102,36 @@ def test_a_checkpoint_resumes_to_the_unbroken_runs_model(run, tmp_path):
         models += load_file(folder / "model.safetensors").values()
     # Another CPU's BLAS may round differently from the one that wrote the file.
     assert_allclose(*models, 1e-4)
-    resumed = samples.read_checkpoint((tmp_path / "resumed/checkpoint").read_bytes())
+    resumed = read_checkpoint((tmp_path / "resumed/checkpoint").read_bytes())
     assert_array_equal(resumed["x"], models[0].ravel())
     assert resumed["log"][: saved["log"].size].tobytes() == saved["log"].tobytes()
     assert resumed["standing"]["spent"]["seconds"] >= saved["standing"]["spent"]["seconds"]
+
+
+def with_standing(**fields):
+    def forge(body):
+        at = 21 + struct.unpack_from("<Q", body, 5)[0]
+        standing = np.frombuffer(body, STANDING, 1, at).copy()
+        for name, value in fields.items():
+            standing[name] = value
+        return body[:at] + standing.tobytes() + body[at + standing.nbytes :]
+
+    return forge
+
+
+@pytest.mark.parametrize(
+    ("run", "forge", "cause"),
+    [
+        ("updates", with_standing(weight=1), "does not fit"),
+        ("updates", with_standing(step=np.nan), "does not fit"),
+        ("relay", with_standing(decay=2), "does not fit"),
+        ("relay", lambda body: body + bytes(8), "does not fit"),
+        ("relay", lambda body: body[:5] + struct.pack("<Q", 2**62) + body[13:], "another run"),
+        ("finished", lambda body: body[:-4] + struct.pack("<f", np.inf), "does not fit"),
+        ("finished", lambda body: b"ECTX" + body[4:], "not a checkpoint"),
+    ],
+)
+def test_a_forged_checkpoint_with_a_right_checksum_is_refused(run, forge, cause, tmp_path):
+    body = forge(golden(f"checkpoint-{run}")[:-8])
+    (tmp_path / "checkpoint").write_bytes(body + struct.pack("<Q", xxhash.xxh3_64_intdigest(body)))
+    assert cause in refusal(f"train {samples.flags_of(run)} --out {tmp_path} --resume")

@@ -1,4 +1,4 @@
-"""More than 2^31 entries through each encoding. It takes 14 GB of memory."""
+"""More than 2^31 entries through each encoding. It takes 13 GB of memory."""
 
 import numpy as np
 import pytest
@@ -7,15 +7,13 @@ from econtrol import Client, Server, decompress
 
 ROWS, COLUMNS = 32771, 65537
 SHAPES = {"w": (ROWS, COLUMNS)}
+ROW = np.random.default_rng(0).choice([-1, -0.5, 0.5, 1], COLUMNS).astype("f2")
 SPIKES = [0, 2**31 - 1, 2**31, 2**31 + 1, ROWS * COLUMNS - 1]
 
 
 def row(number):
     """Signed powers of two, which every format here holds exactly. The matrix has rank 1."""
     return ROW * np.float16(2.0 ** (number % 3))
-
-
-ROW = np.random.default_rng(0).choice([-1, -0.5, 0.5, 1], COLUMNS).astype("f2")
 
 
 @pytest.fixture
@@ -34,13 +32,9 @@ def round_trip(x, spec):
     return zip(x, [row(0), row(1), row(2)] * ROWS, strict=False)
 
 
-@pytest.mark.parametrize("spec", ["natural", "round-int:2"])
-def test_tiles_arrive_exactly(x, spec):
+@pytest.mark.parametrize("spec", ["natural", "round-int:2", "none"])
+def test_tiled_and_dense_entries_arrive_exactly(x, spec):
     assert all(found.tobytes() == sent.tobytes() for found, sent in round_trip(x, spec))
-
-
-def test_a_dense_message_of_more_than_eight_gigabytes_arrives_exactly(x):
-    assert all(found.tobytes() == sent.tobytes() for found, sent in round_trip(x, "none"))
 
 
 def test_seeded_entries_arrive_in_their_places(x):

@@ -70,6 +70,17 @@ def test_it_beats_the_exact_svd_of_five_times_the_bytes(shape):
     assert error_share(x, "lowrank:1%") < squares[rank:].sum() / squares.sum()
 
 
+@pytest.mark.parametrize("shapes", [SHAPES, {"long": (30000,)}, {"wide": (7, 20000)}])
+def test_a_round_may_mix_it_with_other_messages(shapes):
+    x = [np.random.default_rng(0).standard_normal(shape, "f4") for shape in shapes.values()]
+    clients = [econtrol.Client(shapes, "ec", "lowrank:9%", rank=rank) for rank in range(2)]
+    clients[1].retune("topk:1")
+    messages = [client.encode(x) for client in clients]
+    found = econtrol.Server(shapes, 2, "ec", "lowrank:9%").aggregate(messages)
+    expected = sum(read_message(message)[1][0] for message in messages) / 2
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
 def test_more_bytes_leave_less_error():
     x = np.random.default_rng(0).standard_normal((200, 500), "f4")
     errors = [error_share(x, f"lowrank:{share}%") for share in (0.1, 1, 3, 10, 30)]
