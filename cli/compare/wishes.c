@@ -122,13 +122,12 @@ static bool parse_metrics(const arguments *given, wishes *asked, failure *why) {
 }
 
 static bool check_sections(const arguments *given, failure *why) {
-    for (const section *part = given->sections; part < given->sections + given->section_count;
-         part++)
+    for (size_t part = 0; part < given->section_count; part++)
         for (size_t i = TARGET; i < OPTIONS; i++)
-            if (part->values[i])
+            if (given->sections[part].values[i])
                 return REFUSE(why,
                               "'%s' holds for the whole comparison; move it from [%s] to the top",
-                              given->options[i].name, part->name);
+                              given->options[i].name, given->sections[part].name);
     return true;
 }
 

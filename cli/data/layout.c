@@ -54,10 +54,33 @@ static void take_sample(const char *path, text_place start, char separator, samp
     count_votes(sample);
 }
 
+static bool holds_number(const inspection *job, const csv_row *row, size_t column) {
+    const unsigned kind = read_cell(job->rules, cell_of(row, column), AS_FLOAT).kind;
+    return kind == NUMBER_CELL || kind == GROUPED_CELL;
+}
+
+static bool holds_text(const inspection *job, const csv_row *row, size_t column) {
+    return read_cell(job->rules, cell_of(row, column), AS_FLOAT).kind == TEXT_CELL;
+}
+
+/* As in "1,5;a", which commas cut as evenly as the semicolons do. */
+static bool commas_are_in_numbers(const inspection *job) {
+    const sample_rows *sample = &job->sample;
+    if (sample->support <= sample->count)
+        return false;
+    const csv_row *last = &sample->rows[sample->count - 1];
+    for (size_t i = 0; i < last->width; i++)
+        if (strchr(cell_of(last, i), ',') && holds_text(job, last, i))
+            return false;
+    return true;
+}
+
 /* The one that cuts the most rows alike. Spaces also part words, so they must do far better. */
 static void choose_separator(arena *memory, inspection *job, text_place start) {
     const char given[] = {job->how->separator, '\0'};
     for (const char *each = *given ? given : SEPARATORS; *each; each++) {
+        if (*each == ',' && commas_are_in_numbers(job))
+            continue;
         sample_rows sample;
         take_sample(job->path, start, *each, &sample);
         const size_t to_beat = job->sample.support * (*each == ' ' ? 4 : 1);
@@ -77,15 +100,6 @@ static size_t width_of(const sample_rows *sample) {
         if (row->count == sample->cells)
             width = larger(width, row->width);
     return width;
-}
-
-static bool holds_number(const inspection *job, const csv_row *row, size_t column) {
-    const unsigned kind = read_cell(job->rules, cell_of(row, column), AS_FLOAT).kind;
-    return kind == NUMBER_CELL || kind == GROUPED_CELL;
-}
-
-static bool holds_text(const inspection *job, const csv_row *row, size_t column) {
-    return read_cell(job->rules, cell_of(row, column), AS_FLOAT).kind == TEXT_CELL;
 }
 
 static bool has_numbers(const inspection *job, const csv_row *row) {

@@ -125,10 +125,16 @@ static void match(sheet *cells, size_t column, const schema *like, size_t place)
     declare(cells, column, model->role, model->type);
 }
 
+/* In the same place, the letters' case may differ. */
+static size_t find_namesake(const vocabulary *names, const char *name, size_t place) {
+    const bool is_near = place < names->count && strcasecmp(word_at(names, place), name) == 0;
+    return is_near && !has_word(names, name) ? place : find_word(names, name);
+}
+
 static bool match_by_name(sheet *cells, const vocabulary *names, const schema *like, failure *why) {
     for (size_t i = 0; i < like->column_count; i++) {
         const char *name = like->columns[i].name;
-        const size_t column = name ? find_word(names, name) : i;
+        const size_t column = name ? find_namesake(names, name, i) : i;
         if (column < names->count && cells->tallies[column].place == SIZE_MAX)
             match(cells, column, like, i);
         else if (is_needed(&like->columns[i], !cells->how->predicts))

@@ -78,7 +78,7 @@ def test_a_file_beyond_the_memory_is_refused_unread():
 
 def test_a_test_file_cannot_claim_the_memory():
     Path("data").write_bytes(
-        b"".join(b"%d" % i + numbered(b" %d:1", 10**5) + b"\n" for i in (0, 1))
+        b"".join(b"%d" % i + numbered(b" %d:1", 400000) + b"\n" for i in (0, 1))
     )
-    Path("test").write_bytes(gzip.compress(b"1\n" * 10**7, 1))
-    assert "10000000 rows of 100000 features" in capped_refusal("--test test")
+    Path("test").write_bytes(gzip.compress(b"1\n" * 10**6, 1))
+    assert "1000000 rows of 400000 features" in capped_refusal("--test test")

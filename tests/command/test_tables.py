@@ -127,6 +127,10 @@ def test_a_doubt_is_settled_by_the_flag_that_its_message_names(doubt):
     assert model_of(contents, flags) == model_of(CLEAN)
 
 
+def test_a_title_does_not_make_decimal_commas_separators():
+    assert model_of("Pets, 2020\n" + "1,5;a\n2,5;b\n" * 9) == model_of("1.5,a\n2.5,b\n" * 9)
+
+
 def test_times_do_not_make_a_table_libsvm():
     for row in "2021-03-01 12:30,{0},{0}\n", "7,noon 12:30,{0},{0}\n":
         assert train(f"{write(row.format(0) * 9 + row.format(1) * 9)} {QUICK}")["classes"] == [0, 1]
@@ -197,6 +201,7 @@ def test_a_test_file_is_matched_by_name_or_by_place():
 
     turned = text_of([[*row[::-1], "x"] for row in COMMAS], ";", [*NAMES[::-1], "more"])
     assert loss(CLEAN) == loss(turned) == loss(text_of(ROWS, names=None))
+    assert loss(CLEAN.replace("mass", "Mass")) == loss(CLEAN)
     write(CLEAN.replace("mass", "weight"), "test")
     assert "test lacks column 3 (mass) of data" in refusal("train data --test test")
     write(with_cell(0, 0, "big"), "test")
