@@ -42,6 +42,10 @@ def csv_rows(form: str, whole: bool = False) -> str:
     return text.getvalue()
 
 
+def with_text_first(rows: str) -> str:
+    return "".join(f'w{i % 7},"a b",{row}' for i, row in enumerate(rows.splitlines(keepends=True)))
+
+
 def ours(path: Path) -> int:
     # Idle threads of the linked BLAS would spin, where the command stops them.
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
@@ -52,7 +56,7 @@ def scikit_learn(path: Path) -> int:
     return len(load_svmlight_file(path, dtype=np.float32, zero_based=False)[1])
 
 
-def pandas_c(path: Path, dtype: type) -> int:
+def pandas_c(path: Path, dtype: type | None) -> int:
     return len(pd.read_csv(path, header=None, dtype=dtype, na_filter=False, memory_map=True))
 
 
@@ -60,7 +64,7 @@ def pandas_pyarrow(path: Path) -> int:
     return len(pd.read_csv(path, header=None, engine="pyarrow", dtype_backend="pyarrow"))
 
 
-def for_csv(dtype: type) -> dict[str, Loader]:
+def for_csv(dtype: type | None) -> dict[str, Loader]:
     """`dtype` is the one that was quickest in trials."""
     return {"pandas": partial(pandas_c, dtype=dtype), "pandas with pyarrow": pandas_pyarrow}
 
@@ -98,6 +102,7 @@ def main() -> None:
         "CSV, 6 digits": (csv_rows("%g"), for_csv(np.float64)),
         "CSV, 17 digits": (csv_rows("%.17g"), for_csv(np.float64)),
         "CSV, small integers": (csv_rows("%d", whole=True), for_csv(np.int32)),
+        "CSV, text first": (with_text_first(csv_rows("%g")), for_csv(None)),
     }
     print_row("File", ["Peer", "Ours, CPU", "Peer", "Ratio", "Ours, wall", "Peer", "Ratio"])
     with tempfile.TemporaryDirectory() as scratch:

@@ -48,10 +48,27 @@ static bool settle_mark(csv_reader *self, const schema *like, failure *why) {
                   self->cursor.path, self->first_marked.line, self->first_marked.text);
 }
 
+/* Writes the number at this place into the row, and returns its end; NULL if there is none. */
+__attribute__((always_inline)) static inline const char *
+take_plain_number(const sheet *cells, size_t column, const char *at, char mark) {
+    const bool is_label = column == cells->own.label;
+    double value;
+    const char *end = scan_number(at, mark, is_label ? AS_DOUBLE : AS_FLOAT, &value);
+    if (!end || !(fabs(value) <= FLT_MAX))
+        return NULL;
+    cells_of_row(cells, cells->rows)[column].number = (float)value;
+    if (is_label)
+        cells->labels[cells->rows] = value;
+    return end;
+}
+
 static bool take_cell(csv_reader *self, size_t column, const char *text, failure *why) {
     sheet *cells = self->cells;
     const table_column *kind = &cells->own.columns[column];
-    if (!is_read(kind))
+    const char *end = kind->type == NUMBERS && self->takes_shortcut
+                          ? take_plain_number(cells, column, text, self->decimal)
+                          : NULL;
+    if (!is_read(kind) || (end && *end == '\0'))
         return true;
     if (kind->type == WORDS && cells->tallies[column].is_declared)
         return (kind->role == IGNORED_COLUMN || !is_missing(&self->rules, text))
@@ -77,30 +94,25 @@ static bool take_cell(csv_reader *self, size_t column, const char *text, failure
  * The shortcut: takes the plain numbers with which a line starts, at several times libcsv's speed.
  * Returns how many, and leaves the cursor at the next cell or line.
  */
-static size_t take_plain_numbers(csv_reader *self) {
-    sheet *cells = self->cells;
-    const schema own = cells->own;
+static size_t take_leading_numbers(csv_reader *self) {
+    const sheet cells = *self->cells;
+    const size_t width = cells.own.column_count;
     const char separator = self->layout.separator;
     const char mark = (char)(self->decimal == separator ? NO_MARK : self->decimal);
-    sheet_cell *row = cells_of_row(cells, cells->rows);
     const char *at = self->cursor.next.at;
     size_t column = 0;
-    for (; column < own.column_count; column++) {
-        const table_column *kind = &own.columns[column];
-        if (kind->type != NUMBERS && is_read(kind))
+    for (; column < width; column++) {
+        const table_column *kind = &cells.own.columns[column];
+        const char *end = kind->type == NUMBERS || !is_read(kind)
+                              ? take_plain_number(&cells, column, at, mark)
+                              : NULL;
+        const bool is_last = column + 1 == width;
+        if (!end || !(is_last ? ends_line(*end) : *end == separator))
             break;
-        double value;
-        const char *end = scan_number(at, mark, column == own.label ? AS_DOUBLE : AS_FLOAT, &value);
-        const bool is_last = column + 1 == own.column_count;
-        if (!end || !(is_last ? ends_line(*end) : *end == separator) || !(fabs(value) <= FLT_MAX))
-            break;
-        row[column].number = (float)value;
-        if (column == own.label)
-            cells->labels[cells->rows] = value;
         at = is_last ? next_line(end) : end + 1;
     }
     self->cursor.next.at = at;
-    self->cursor.next.line += column == own.column_count;
+    self->cursor.next.line += column == width;
     return column;
 }
 
@@ -135,7 +147,7 @@ static bool take_body(csv_reader *self, failure *why) {
     while (*self->cursor.next.at) {
         if (!sheet_begin_row(cells, self->cursor.next.line, why))
             return false;
-        const size_t taken = self->takes_shortcut ? take_plain_numbers(self) : 0;
+        const size_t taken = self->takes_shortcut ? take_leading_numbers(self) : 0;
         if (taken == cells->own.column_count)
             cells->rows++;
         else if (!take_rest(self, taken, why))

@@ -1,5 +1,7 @@
 #include "data/csv_cursor.h"
 
+#include <ctype.h>
+
 #include "data/limits.h"
 #include "data/vocabulary.h"
 
@@ -17,18 +19,20 @@ void csv_cursor_close(csv_cursor *cursor) {
     csv_free(&cursor->parser);
 }
 
+/* libcsv has trimmed the cell, unless it was quoted. */
 static void take_cell(void *text, size_t length, void *context) {
     csv_cursor *cursor = context;
+    const unsigned char *cell = text;
     csv_row *row = &cursor->row;
     const bool is_padding = length == 0 && cursor->parser.delim_char == ' ';
     if (is_padding || row->count > MAX_COLUMNS)
         return;
-    char *copy = GROW(cursor->memory, row->text, cursor->used + length + PADDING) + cursor->used;
+    char *copy = row->text + cursor->used;
     if (length > 0)
         memcpy(copy, text, length);
     memset(copy + length, 0, PADDING);
     cursor->used += length + 1;
-    copy = trim(copy);
+    copy = length > 0 && (isblank(cell[0]) || isblank(cell[length - 1])) ? trim(copy) : copy;
     GROW(cursor->memory, row->starts, row->count + 1)[row->count] = (size_t)(copy - row->text);
     row->count++;
     row->width = *copy ? row->count : row->width;
@@ -45,6 +49,9 @@ static bool feed_line(csv_cursor *cursor) {
     const char *line = cursor->next.at;
     const size_t length = strcspn(line, "\r\n");
     cursor->next = (text_place){next_line(line + length), cursor->next.line + 1};
+    /* A cell's zero takes the place of its separator. */
+    GROW(cursor->memory, cursor->row.text,
+         (size_t)(line - cursor->row.start.at) + length + PADDING);
     /* It would grow its buffer by a fixed amount, again and again. */
     csv_set_blk_size(parser, csv_get_buffer_size(parser) + length + 2);
     const bool fed = csv_parse(parser, line, length, take_cell, end_row, cursor) == length &&

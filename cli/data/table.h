@@ -37,6 +37,20 @@ typedef struct {
     size_t count;
 } row_list;
 
+/* For a loop that is at place `i` of rows that lie far apart. A row's start is fetched first. */
+__attribute__((always_inline)) static inline void prefetch_sparse_rows(const table *data,
+                                                                       row_list rows, size_t i) {
+    enum { VALUES_AHEAD = 4, STARTS_AHEAD = 8 };
+    if (data->kind != SPARSE || i + STARTS_AHEAD >= rows.count)
+        return;
+    __builtin_prefetch(data->row_starts + rows.rows[i + STARTS_AHEAD]);
+    const size_t *starts = data->row_starts + rows.rows[i + VALUES_AHEAD];
+    for (size_t edge = 0; edge < 2; edge++) {
+        __builtin_prefetch(data->values + starts[edge]);
+        __builtin_prefetch(data->columns + starts[edge]);
+    }
+}
+
 /* 0, 1, ..., count - 1. */
 row_list all_rows(arena *memory, size_t count);
 

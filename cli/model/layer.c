@@ -22,6 +22,7 @@ WIDE static void sparse_forward(const layer *self, const float *x, layer_input i
     const float *weights = x + self->weights_at;
     float *restrict sums = input.column;
     for (size_t i = 0; i < input.rows.count; i++) {
+        prefetch_sparse_rows(data, input.rows, i);
         const size_t *starts = data->row_starts + input.rows.rows[i];
         if (width == 1) {
             float sum = bias_of(self, x, 0);

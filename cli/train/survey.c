@@ -18,6 +18,7 @@ static squares measure_squares(const table *data, row_list rows) {
     double total = 0;
     double of_rows = 0;
     for (size_t i = 0; i < rows.count; i++) {
+        prefetch_sparse_rows(data, rows, i);
         double square = 1 + table_add_squares(data, rows.rows[i], columns);
         total += square;
         of_rows += square * square;
@@ -49,9 +50,11 @@ static row_list without_freaks(arena *memory, const table *data, row_list rows) 
     sort_rising(sizes, few.count);
     const double limit = 10 * sizes[(few.count - 1) * 99 / 100];
     row_list usual = {NEW(memory, uint32_t, rows.count), 0};
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; i < rows.count; i++) {
+        prefetch_sparse_rows(data, rows, i);
         if (table_add_squares(data, rows.rows[i], NULL) < limit)
             usual.rows[usual.count++] = rows.rows[i];
+    }
     return usual;
 }
 

@@ -80,6 +80,7 @@ SAVINGS = {
     "byte-order mark": "\ufeff" + CLEAN,
     "gz": gzip.compress(CLEAN.encode()),
     "padding": text_of(changed(" {} ".format)),
+    "padding in quotes": text_of(changed('" {} "'.format)),
     "blank lines": "\n" + CLEAN.replace("\n", "\n \n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "title": "Pets, 2020\n\nsep=,\n" + CLEAN,
