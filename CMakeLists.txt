@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.21)
 
 file(STRINGS include/econtrol.h version_line REGEX "define ECTL_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(econtrol VERSION ${version} LANGUAGES C)
+project(econtrol VERSION ${version} LANGUAGES C
+  DESCRIPTION "Gradient compression with error control")
 
 option(ECTL_COMMAND "Build the econtrol command" ON)
 option(ECTL_PYTHON "Build the Python extension" OFF)
@@ -73,6 +74,8 @@ if(ECTL_COMMAND)
 endif()
 if(ECTL_PYTHON)
   add_subdirectory(python)
+else()
+  add_subdirectory(packaging)
 endif()
 if(ECTL_TESTS)
   enable_testing()

@@ -17,9 +17,9 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS= cmake --buil
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(VENV)/python -m pytest -q -p no:cacheprovider
 
-.PHONY: build mpi package demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-live test-large
+.PHONY: build mpi package demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-live test-install test-large
 .PHONY: build-tests build-sanitizers build-strict sanitize-library sanitize-command fuzz gpu test-gpu bench-gpu
-.PHONY: lint bench bench-network bench-quality figures clean
+.PHONY: lint bench bench-network bench-quality bench-flower figures clean
 
 build:
 	@scripts/setup build
@@ -42,7 +42,7 @@ demo: build
 # With make -j these parts run side by side, so the long ones come first.
 test: test-python test-command test-c
 
-test-all: test-sanitizers test test-live test-neon test-threads test-cuda
+test-all: test-sanitizers test test-install test-live test-neon test-threads test-cuda
 
 build-tests: build
 	@scripts/setup mpi data plots test
@@ -60,6 +60,11 @@ test-python: build-tests package
 test-live: package
 	@scripts/setup data
 	$(PYTEST) tests/live
+
+test-install: build-tests build/venv/ready
+	@scripts/setup install
+	@$(call compile,build/clang,-DCMAKE_C_COMPILER=clang -DECTL_WERROR=ON)
+	$(PYTEST) tests/install
 
 test-large: package
 	$(PYTEST) -s tests/large
@@ -154,6 +159,10 @@ bench-network: package
 bench-quality: build package
 	@scripts/setup data plots
 	$(VENV)/python bench/quality.py $(if $(FULL),--full --figure docs/figures/quality.svg)
+
+bench-flower: package
+	@scripts/setup data
+	PYTHONPATH=examples/flower $(VENV)/python bench/federated.py
 
 # DATA is a folder with mnist/, splice, a9a and w8a. docs/experiments.md says where to get them.
 figures: build

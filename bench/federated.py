@@ -73,19 +73,20 @@ def run(strategy: Strategy, case: Case, seed: int, rounds: int) -> Outcome:
     return Outcome(scores[-1], float(np.mean(scores)), grid.bytes_up + grid.bytes_down)
 
 
-def cells(name: str, seeds: int, rounds: int) -> list[str]:
+def cells(name: str, seeds: list[int], rounds: int) -> list[str]:
     case = CASES[name]
-    plain = np.array([run(case.plain(), case, s, rounds) for s in range(seeds)])
-    ours = np.array([run(Compressed(case.plain()), case, s, rounds) for s in range(seeds)])
-    gaps = [", ".join(f"{gap:+.2f}" for gap in (ours - plain)[:, column]) for column in (0, 1)]
-    fewer = plain[:, 2].sum() / ours[:, 2].sum()
-    return [f"{plain[:, 0].mean():.2f}", *gaps, f"{fewer:.1f}x"]
+    plain = np.array([run(case.plain(), case, s, rounds) for s in seeds])
+    ours = np.array([run(Compressed(case.plain()), case, s, rounds) for s in seeds])
+    gaps = ours - plain
+    columns = [("{:.1f}", plain[:, 0]), ("{:+.2f}", gaps[:, 0]), ("{:+.2f}", gaps[:, 1])]
+    columns.append(("{:.0f}x", plain[:, 2] / ours[:, 2]))
+    return [", ".join(map(form.format, values)) for form, values in columns]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--rounds", type=int, default=100)
     options = parser.parse_args()
     logging.getLogger("flwr").setLevel(logging.ERROR)

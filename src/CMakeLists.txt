@@ -22,7 +22,7 @@ if(ECTL_CUDA)
 endif()
 foreach(library econtrol_static econtrol_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME econtrol C_VISIBILITY_PRESET hidden)
-  target_include_directories(${library} PUBLIC ../include)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PUBLIC Threads::Threads m)
   if(ECTL_CUDA)
     # The static runtime loads the driver when it is first called, and not before.

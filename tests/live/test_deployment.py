@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from federated import FOLDER
+from running import FASHION_MNIST
 
 APP = Path(__file__).parents[2] / "examples" / "flower"
 PROGRAMS = Path(sys.executable).parent
@@ -76,7 +76,15 @@ def test_the_example_trains_on_a_real_deployment(start, tmp_path):
         "insecure = true\n"
     )
     run = start(
-        *("flwr", "run", APP, "test", "--stream", "--run-config", f'rounds=2 data="{FOLDER}"'),
+        *(
+            "flwr",
+            "run",
+            APP,
+            "test",
+            "--stream",
+            "--run-config",
+            f'rounds=2 data="{FASHION_MNIST}"',
+        ),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
