@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from guides import code_in
 from running import FASHION_MNIST, MPIRUN
 
 ROOT = Path(__file__).parents[2]
@@ -102,9 +103,8 @@ def assert_works_in_a_new_venv(requirement, folder, compiler):
     python = folder / "venv/bin/python"
     run(sys.executable, "-m", "venv", folder / "venv")
     run(python, "-m", "pip", "install", requirement, CC=compiler, CMAKE_ARGS="-DECTL_CUDA=OFF")
-    samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     check = "print(np.allclose(x, optima.mean(0), atol=1e-3), econtrol.__file__)"
-    assert run(python, "-c", "".join(samples) + check, cwd=folder).startswith(f"True {folder}")
+    assert run(python, "-c", code_in("python.md") + check, cwd=folder).startswith(f"True {folder}")
 
 
 def test_the_sdist_builds_an_abi3_wheel(tmp_path):

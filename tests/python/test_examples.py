@@ -1,4 +1,4 @@
-"""The examples, and the code in the guide to the package."""
+"""The examples, and the code in the guides."""
 
 import lzma
 import os
@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
+from federating import federate
+from guides import code_in
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,8 +47,18 @@ def test_the_cifar_example_learns_images_whose_brightness_is_their_class(tmp_pat
     assert "econtrol, step 0.1" in (tmp_path / "resnet18.svg").read_text()
 
 
-def test_the_guides_code_runs():
-    samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+def names_after(page):
     names = {}
-    exec("".join(samples), names)
+    exec(code_in(page), names)
+    return names
+
+
+def test_the_guides_code_runs():
+    names = names_after("python.md")
     np.testing.assert_allclose(names["x"], names["optima"].mean(0), atol=1e-3)
+
+
+def test_the_flower_guides_strategy_compresses():
+    result, _ = federate(names_after("flower.md")["strategy"])
+    metrics = result.train_metrics_clientapp[3]
+    assert metrics["bytes_up"] < metrics["bytes_dense_up"] / 2
