@@ -17,7 +17,7 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS= cmake --buil
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(VENV)/python -m pytest -q -p no:cacheprovider
 
-.PHONY: build mpi package demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-live test-install test-large
+.PHONY: build mpi package deb demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-live test-install test-large
 .PHONY: build-tests build-sanitizers build-strict sanitize-library sanitize-command fuzz gpu test-gpu bench-gpu
 .PHONY: lint bench bench-network bench-quality bench-flower figures clean
 
@@ -34,6 +34,12 @@ mpi:
 package: build/venv/ready
 	@scripts/setup build
 	$(VENV)/pip install -q --no-deps --force-reinstall -Cbuild-dir=build/wheel .
+
+# In a folder of its own, since CPack overwrites the list of files that an install has left.
+deb:
+	@scripts/setup build deb
+	@$(call compile,build/deb)
+	cpack --config build/deb/CPackConfig.cmake -B build/deb
 
 demo: build
 	@scripts/setup data
@@ -62,7 +68,7 @@ test-live: package
 	$(PYTEST) tests/live
 
 test-install: build-tests build/venv/ready
-	@scripts/setup install
+	@scripts/setup deb install
 	@$(call compile,build/clang,-DCMAKE_C_COMPILER=clang -DECTL_WERROR=ON)
 	$(PYTEST) tests/install
 

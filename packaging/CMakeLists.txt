@@ -36,9 +36,9 @@ if(ECTL_COMMAND)
     install(TARGETS econtrol-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/econtrol)
   endif()
   set(page ${CMAKE_CURRENT_BINARY_DIR}/econtrol.1)
-  install(CODE "
-    execute_process(COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/man-page \"$<TARGET_FILE:econtrol>\"
-      OUTPUT_FILE \"${page}\" COMMAND_ERROR_IS_FATAL ANY)")
+  add_custom_command(OUTPUT ${page} DEPENDS econtrol man-page VERBATIM
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/man-page $<TARGET_FILE:econtrol> > ${page})
+  add_custom_target(man_page ALL DEPENDS ${page})
   install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
@@ -50,6 +50,5 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS gnuplot-nox)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, dataset-fashion-mnist")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gnuplot-nox, openmpi-bin, dataset-fashion-mnist")
 include(CPack)
