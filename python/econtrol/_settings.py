@@ -13,8 +13,8 @@ from econtrol.errors import Error
 _STARTS = (None, "zero", "gradient")
 
 
-class Options(TypedDict, total=False):
-    """docs/python.md describes these."""
+class MethodOptions(TypedDict, total=False):
+    """docs/python.md describes these and the next."""
 
     eta: float | None
     beta: float | None
@@ -24,6 +24,9 @@ class Options(TypedDict, total=False):
     resync_period: int
     seed: int
     threads: int
+
+
+class Options(MethodOptions, total=False):
     isa: str | None
     device: object
     rollback: bool

@@ -211,6 +211,8 @@ def test_what_cannot_work_is_refused_at_once():
         Compressed(stock.FedAvg(), rollback=True)
     with pytest.raises(econtrol.Error, match="unknown compressor"):
         Compressed(stock.FedAvg(), downlink="topkk")
+    with pytest.raises(econtrol.Error, match="name the method"):
+        Compressed(stock.FedAvg(), eta=0.1)
     with pytest.raises(TypeError, match="its own start"):
         federate(Compressed(OwnLoop()))
     with pytest.raises(econtrol.Error, match="`exact` names 'wieght'"):

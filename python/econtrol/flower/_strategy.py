@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Literal, TypedDict, Unpack, cast
+from typing import Unpack, cast
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord
 from flwr.serverapp import Grid
@@ -15,7 +15,7 @@ from flwr.serverapp.strategy import (
 )
 
 from econtrol import _core
-from econtrol._settings import Options, pack
+from econtrol._settings import MethodOptions, Options, pack
 from econtrol.errors import Error
 from econtrol.flower._hub import Hub
 from econtrol.flower._layout import Layout
@@ -28,19 +28,6 @@ _CLIPPED_BY_CLIENTS = (
 )
 _FLOWERS_TIMEOUT = 3600
 _log = logging.getLogger("flwr")
-
-
-class MethodOptions(TypedDict, total=False):
-    """As in docs/python.md."""
-
-    eta: float | None
-    beta: float | None
-    start: Literal["zero", "gradient"] | None
-    warmup: int
-    repeats: int
-    resync_period: int
-    seed: int
-    threads: int
 
 
 def _nested(strategy: object) -> Iterator[Strategy]:
