@@ -30,10 +30,10 @@ mpi:
 	@scripts/setup mpi
 	@$(MAKE) build
 
-# Installs the Python package into build/venv.
+# Installs the Python package into build/venv. Kernels that a GPU compiles at first use build fastest.
 package: build/venv/ready
 	@scripts/setup build
-	$(VENV)/pip install -q --no-deps --force-reinstall -Cbuild-dir=build/wheel .
+	CUDAARCHS=80-virtual $(VENV)/pip install -q --no-deps --force-reinstall -Cbuild-dir=build/wheel .
 
 # In a folder of its own, since CPack overwrites the list of files that an install has left.
 deb:
@@ -101,7 +101,7 @@ test-neon: build-tests
 	@scripts/setup neon
 	@$(call compile,build/neon,--toolchain scripts/aarch64.cmake -DECTL_TESTS=ON -DECTL_COMMAND=OFF,digest)
 	build/digest scalar 1 > build/neon/expected.txt
-	qemu-aarch64 build/neon/digest neon 3 > build/neon/found.txt
+	qemu-aarch64 -cpu neoverse-n1 build/neon/digest neon 3 > build/neon/found.txt
 	diff build/neon/expected.txt build/neon/found.txt
 
 # All that the host's compiler can build, with warnings as errors.
