@@ -1,6 +1,8 @@
 /* From arrays of binary numbers to rows: as images, or as a table without a header. */
+#include <float.h>
 #include <math.h>
 
+#include "base/arguments.h"
 #include "data/numbers.h"
 #include "data/remarks.h"
 #include "data/tensor.h"
@@ -43,18 +45,41 @@ bool take_images(arena *memory, const tensor *x, const tensor *y, table *data, f
     return true;
 }
 
-static double cell_at(const tensor *x, const tensor *y, size_t row, size_t column) {
-    return column < x->row_length ? tensor_value(x, row, column) : label_of(y, row);
+typedef struct {
+    const tensor *x;
+    const tensor *y;
+    float *markers; /* of missing cells, such as -999 */
+    size_t marker_count;
+} array_table;
+
+static void take_markers(arena *memory, const char *list, array_table *source) {
+    const vocabulary words = words_of_list(memory, list);
+    source->markers = NEW(memory, float, words.count);
+    for (size_t i = 0; i < words.count; i++) {
+        double marker;
+        if (parse_real(word_at(&words, i), -FLT_MAX, FLT_MAX, &marker))
+            source->markers[source->marker_count++] = (float)marker;
+    }
 }
 
-static bool take_row(const tensor *x, const tensor *y, size_t row, sheet *cells, failure *why) {
+/* NaN if it is missing. */
+static double cell_at(const array_table *source, size_t row, size_t column) {
+    const double value = column < source->x->row_length ? tensor_value(source->x, row, column)
+                                                        : label_of(source->y, row);
+    for (size_t i = 0; i < source->marker_count; i++)
+        if ((float)value == source->markers[i])
+            return NAN;
+    return value;
+}
+
+static bool take_row(const array_table *source, size_t row, sheet *cells, failure *why) {
     if (!sheet_begin_row(cells, row + 1, why))
         return false;
-    if (!cells->how->predicts && isnan(cell_at(x, y, row, cells->own.label)))
+    if (!cells->how->predicts && isnan(cell_at(source, row, cells->own.label)))
         return sheet_drop_row(cells, why);
     for (size_t i = 0; i < cells->own.column_count; i++) {
         const table_column *column = &cells->own.columns[i];
-        const double value = cell_at(x, y, row, i);
+        const double value = cell_at(source, row, i);
         if (is_read(column) &&
             !(isnan(value)            ? sheet_put_missing(cells, i, why)
               : column->type == WORDS ? sheet_put_word(cells, i, numeral_of(value).text, why)
@@ -71,8 +96,10 @@ bool take_table(arena *memory, const tensor *x, const tensor *y, const reading *
         !sheet_open(memory, x->path, NULL, x->row_length + (y != NULL), how, like, cells, why))
         return false;
     cells->unit = "row";
+    array_table source = {x, y, NULL, 0};
+    take_markers(memory, missing_words(how, like), &source);
     for (size_t row = 0; row < x->rows; row++)
-        if (!take_row(x, y, row, cells, why))
+        if (!take_row(&source, row, cells, why))
             return false;
     remark(how->remarks, "%s: %zu rows%s%s", x->path, cells->rows,
            y ? ", and as a last column " : "", y ? y->path : "");

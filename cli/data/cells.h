@@ -5,8 +5,6 @@
 #include "data/numbers.h"
 #include "data/vocabulary.h"
 
-#define USUALLY_MISSING "?,NA,N/A,n/a,#N/A,NaN,nan,NULL,null"
-
 typedef struct {
     vocabulary missing;
     char decimal; /* or 0: either, and then digits may not be grouped */

@@ -193,9 +193,7 @@ static void remark_on_layout(const csv_reader *self) {
 bool parse_csv(arena *memory, const file_contents *file, const reading *how, const schema *like,
                sheet *cells, failure *why) {
     arena working = {0};
-    const char *missing = how->missing            ? how->missing
-                          : like && like->missing ? like->missing
-                                                  : USUALLY_MISSING;
+    const char *missing = missing_words(how, like);
     csv_reader self = {.cells = cells,
                        .rules = {words_of_list(&working, missing), how->decimal},
                        .takes_shortcut = !strpbrk(missing, "0123456789"),

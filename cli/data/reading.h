@@ -6,6 +6,8 @@
 
 #include "base/basics.h"
 
+#define USUALLY_MISSING "?,NA,N/A,n/a,#N/A,NaN,nan,NULL,null"
+
 enum { MOST_HEADER_ROWS = 10 };
 
 typedef struct {

@@ -56,6 +56,11 @@ static inline sheet_cell *cells_of_row(const sheet *cells, size_t row) {
     return cells->cells + row * cells->own.column_count;
 }
 
+/* The list of the words that mark a missing cell. */
+static inline const char *missing_words(const reading *how, const schema *like) {
+    return how->missing ? how->missing : like && like->missing ? like->missing : USUALLY_MISSING;
+}
+
 static inline bool is_read(const table_column *column) {
     return column->role != IGNORED_COLUMN || column->type == WORDS;
 }

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "data/cells.h"
+#include "data/reading.h"
 
 #define TRAINING .only_in = "train compare"
 

@@ -268,6 +268,8 @@ def test_npy_gives_the_model_of_the_same_table():
     np.save("my-labels", NUMBERS[:, -1:].astype("i8"))
     for data in "f8.npy", "f2.npy", "first.npy --label 1", "X_train.npy", "my-features.npy":
         assert train(f"{data} {QUICK}")["model_hash"] == expected
+    np.save("marked", np.nan_to_num(NUMBERS, nan=-99.9).astype("f4"))
+    assert train(f"marked.npy --missing=-99.9 {QUICK}")["model_hash"] == expected
     assert "row 4: the label in column 2 is missing" in refusal("train f8.npy --label 2")
     np.save("y_train", NUMBERS[1:, -1])
     assert "39 labels for the 40 rows" in refusal("train X_train.npy")
