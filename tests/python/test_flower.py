@@ -9,8 +9,16 @@ from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDic
 from flwr.serverapp import strategy as stock
 
 import econtrol
-from econtrol.flower import Compressed, CompressionMod, _stores
-from federating import app_of, arrays, assert_same_model, federate, record, small_model
+from econtrol.flower import Compressed, CompressionMod, _stores, compression_mod
+from federating import (
+    app_of,
+    arrays,
+    assert_same_model,
+    federate,
+    pull_to_target,
+    record,
+    small_model,
+)
 from local_grid import LocalGrid
 
 STRATEGIES = {
@@ -57,8 +65,10 @@ def test_with_compression_it_ends_near_the_plain_model(options):
 
 @pytest.mark.parametrize("shape", [(200, 200), (40_000,)])
 def test_the_default_stays_stable_when_local_training_converges(shape):
-    optima = np.random.default_rng(1).normal(0, 0.3, (2, *shape)).astype(np.float32)
-    start = {"weight": np.random.default_rng(0).normal(size=shape).astype(np.float32)}
+    normal = np.random.default_rng(1).standard_normal
+    centre = 5 * normal(shape, np.float32)
+    optima = centre + 0.3 * normal((2, *shape), np.float32)
+    start = {"weight": centre + normal(shape, np.float32)}
     app = app_of(lambda _, node: {"weight": optima[node]})
 
     def error(*settings):
@@ -148,6 +158,77 @@ def test_a_torch_model_with_batch_norm_trains():
     assert losses[0] < 1  # it starts at 3
 
 
+@pytest.mark.parametrize("method", ["auto", "econtrol"])
+def test_tied_weights_stay_tied_and_equal_ones_may_part(method):
+    start = dict.fromkeys(["embedding", "head", "layer"], small_model()["weight"])
+
+    def train(model, node):
+        trained = pull_to_target(model, node)
+        return trained | {"embedding": trained["head"], "layer": model["layer"]}
+
+    seen = []
+    strategy = Compressed(stock.FedAvgM(server_momentum=0.5), method)
+    found = arrays(federate(strategy, app_of(train, seen=seen), start, 6)[0].arrays)
+    for model in found, seen[-1][2]:
+        np.testing.assert_array_equal(model["embedding"], model["head"])
+        np.testing.assert_allclose(model["layer"], start["layer"], atol=1e-4)
+    assert np.abs(found["head"] - start["head"]).mean() > 0.3
+
+
+def test_a_matrix_of_variances_stays_positive():
+    variances = np.random.default_rng(0).exponential(size=(4, 40, 200)) ** 3 + 1e-9
+    seen = []
+    app = app_of(lambda _, node: {"variances": variances[node]}, seen=seen)
+    result, _ = federate(Compressed(stock.FedAvg()), app, {"variances": np.ones((40, 200))})
+    assert all((m["variances"] > 0).all() for *_, m in [*seen, [arrays(result.arrays)]])
+
+
+def test_an_app_may_reply_with_its_step():
+    class Stepping(stock.FedAvg):
+        def configure_train(self, server_round, model, *others):
+            self.model = arrays(model)
+            return super().configure_train(server_round, model, *others)
+
+        def aggregate_train(self, *arguments):
+            steps, metrics = super().aggregate_train(*arguments)
+            return record({k: self.model[k] + step for k, step in arrays(steps).items()}), metrics
+
+    def step(model, node):
+        return {k: (moved - model[k]) / 8 for k, moved in pull_to_target(model, node).items()}
+
+    plain, ours = (
+        arrays(federate(wrap(Stepping(fraction_evaluate=0)), app_of(step), rounds=20)[0].arrays)
+        for wrap in (lambda strategy: strategy, Compressed)
+    )
+    assert (ours["weight"] - plain["weight"]).std() < 0.02  # it has moved by 0.4
+
+
+def test_replies_of_any_form_reach_an_aggregation_of_the_users_own():
+    class Unweighted(stock.FedAvg):
+        def aggregate_train(self, _, replies):
+            return replies[0].content["trained"], MetricRecord({"replies": len(replies)})
+
+    def ragged(message, context, call_next):
+        reply = call_next(message, context)
+        reply.content["metrics"]["losses"] = [0.0] * context.node_id
+        if message.metadata.message_type == "train":
+            del reply.content["metrics"]["num-examples"]
+        else:
+            reply.content["predictions"] = record({"all": np.zeros(context.node_id)})
+        return reply
+
+    strategy = Unweighted(evaluate_metrics_aggr_fn=lambda r, _: MetricRecord({"replies": len(r)}))
+    result, _ = federate(Compressed(strategy), app_of(mods=[compression_mod, ragged]))
+    assert result.train_metrics_clientapp[3]["replies"] == 4
+    assert result.evaluate_metrics_clientapp[3]["replies"] == 4
+
+
+@pytest.mark.parametrize("values", [np.ones((1, 1)), np.zeros(9, np.uint8)])
+def test_a_model_with_nothing_to_compress_travels_as_it_is(values):
+    plain, _ = federate(stock.FedAvg(), model={"0": values}, rounds=1)
+    assert_same_model(federate(Compressed(stock.FedAvg()), model={"0": values}, rounds=1)[0], plain)
+
+
 def test_state_in_a_file_gives_the_same_run_and_survives_a_restart(tmp_path):
     class Restarting(stock.FedAvg):
         def configure_train(self, server_round, arrays, config, grid):
@@ -217,5 +298,7 @@ def test_what_cannot_work_is_refused_at_once():
         federate(Compressed(OwnLoop()))
     with pytest.raises(econtrol.Error, match="`exact` names 'wieght'"):
         federate(Compressed(stock.FedAvg(), exact=["wieght"]))
-    with pytest.raises(econtrol.Error, match="no array of finite floats"):
-        federate(Compressed(stock.FedAvg()), model={"trees": np.zeros(9, np.uint8)})
+    with pytest.raises(econtrol.Error, match="privacy"):
+        federate(
+            stock.DifferentialPrivacyClientSideFixedClipping(Compressed(stock.FedAvg()), 1, 1, 4)
+        )

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from flwr.app import Array, ArrayRecord, Message
-from flwr.serverapp.strategy import FedAvg
+from flwr.serverapp.strategy import FedAvg, QFedAvg
 
 from econtrol import _core
 from econtrol.flower import Compressed, CompressionMod, compression_mod
@@ -134,6 +134,10 @@ def with_part(name, change):
     return tamper
 
 
+def with_code(array, code, more=b""):
+    return with_part("exact", lambda d: d[: 1 + array] + bytes([code]) + d[2 + array :] + more)
+
+
 def with_metric(name, value):
     return lambda content: content["metrics"].update({name: value})
 
@@ -152,17 +156,21 @@ TAMPERING = {
     "pickle for a letter": (with_part("letter", lambda _: PICKLED.data), "not an econtrol reply"),
     "pickle for a model": (with_record(ArrayRecord({"weight": PICKLED})), "not compressed"),
     "more parts": (with_part("terms", lambda _: b"{}"), "parts"),
-    "long exact": (with_part("exact", lambda data: data + b"\0"), "exact arrays take"),
+    "long exact": (with_part("exact", lambda data: data + b"\0"), "too long"),
     "NaN in exact": (with_part("exact", lambda data: data[:-4] + NAN), "'bias' holds NaN"),
-    "unknown type": (with_part("exact", lambda data: b"\x63" + data[1:]), "types"),
-    "integer weights": (with_part("exact", lambda data: b"\x06" + data[1:]), "not floats"),
-    "complex": (with_part("exact", lambda d: b"\0\x0c\0" + d[3:] * 2), "complex"),
-    "no metrics": (lambda content: content.pop("metrics"), "lack 'num-examples'"),
+    "unknown type": (with_code(0, 63), "types"),
+    "integer weights": (with_code(0, 6), "not floats"),
+    "integer bias": (with_code(1, 6), "'bias' holds int32"),
+    "complex": (with_code(1, 12, bytes(96 * 4)), "'bias' holds complex64"),
+    "twin of another shape": (with_code(2, 128, bytes(4)), "equal one that it cannot"),
+    "NaN for a floor": (with_code(2, 64, NAN), "said to lie above nan"),
+    "two sets of metrics": (lambda c: c.update({"more": c["metrics"]}), "2 MetricRecords"),
+    "no metrics": (lambda content: content.pop("metrics"), "0 MetricRecords"),
     "NaN weight": (with_metric("num-examples", float("nan")), "lack 'num-examples'"),
     "negative weight": (with_metric("num-examples", -9), "lack 'num-examples'"),
     "huge weight": (with_metric("num-examples", 1e308), "lack 'num-examples'"),
     "odd metric": (with_metric("train_loss", [1.0, 2.0]), "most other replies"),
-    "second record": (lambda c: c.update({"more": ArrayRecord({"x": PICKLED})}), "most other"),
+    "second record": (lambda c: c.update({"more": ArrayRecord({"x": PICKLED})}), "2 ArrayRecords"),
 }
 
 
@@ -193,10 +201,27 @@ def test_an_unfit_reply_is_dropped_and_reported(tamper, cause, caplog):
 
 
 def test_one_node_cannot_narrow_the_type_of_the_sum():
-    halve = with_part("exact", lambda data: b"\x02" + data[1:])
+    halve = with_code(0, 2)
     strategy = Compressed(FedAvg(min_train_nodes=1, min_available_nodes=1, fraction_evaluate=0))
     app = app_of(mods=[on_node_0(lambda reply: halve(reply.content)), compression_mod])
     assert arrays(federate(strategy, app, nodes=1)[0].arrays)["weight"].dtype == np.float32
+
+
+@pytest.mark.parametrize("name", ["weight", "bias"])
+def test_what_would_overflow_a_model_of_half_floats_is_dropped(name):
+    def train(model, node):
+        return model | {name: np.full(model[name].shape, 1e6, np.float32)} if node == 0 else model
+
+    strategy = Compressed(FedAvg(fraction_evaluate=0), compressor="none")
+    result, _ = federate(strategy, app_of(train), small_model(np.float16))
+    assert result.train_metrics_clientapp[3]["replies_dropped"] == 1
+    assert np.abs(arrays(result.arrays)[name]).max() < 10
+
+
+def test_a_loss_that_weighs_the_update_is_checked_too():
+    spoil = on_node_0(lambda reply: with_metric("train_loss", -1)(reply.content))
+    result, _ = federate(Compressed(QFedAvg(0.2)), app_of(mods=[compression_mod, spoil]))
+    assert result.train_metrics_clientapp[3]["replies_dropped"] == 1
 
 
 def test_a_replayed_reply_is_dropped(caplog):

@@ -9,6 +9,7 @@ from flwr.app import ArrayRecord
 
 from econtrol import _core
 from econtrol.errors import MalformedError, NotFiniteError
+from econtrol.flower import _bundles
 from econtrol.flower._layout import Arrays, in_range
 from econtrol.flower._parcels import Terms, parcel, parts_of, to_record
 
@@ -31,6 +32,7 @@ class Hub:
         self._json = self.terms.to_json()
         self._rounds_offline: dict[int, int] = {}
         self._model: Arrays = {}
+        self._floats: set[str] = set()  # at the start; FedAvg turns integers into floats
         self._bundle = b""
         self._vector = self.layout.new_vector()
 
@@ -39,7 +41,10 @@ class Hub:
             for name, part in self.layout.views(self._vector):
                 part[...] = model[name]
         _core.hub_publish(self.handle, self._vector)
-        self._model, self._bundle = model, self.layout.bundle(model)
+        if not self._model:
+            self._floats = {name for name, values in model.items() if values.dtype.kind in "fc"}
+        self._model = model
+        self._bundle = _bundles.pack(self.layout, model, _bundles.twins_in(self.layout, model))
 
     def order(self, node_id: int) -> ArrayRecord:
         number = self.numbers.setdefault(node_id, len(self.numbers))
@@ -57,8 +62,13 @@ class Hub:
             raise DeclinedError
         if update is None:
             return None
-        moved = {name: self._moved(name, part) for name, part in self.layout.views(update)}
-        trained = self.layout.unbundle(parts.get("exact", b""), moved)
+        exact = parts.get("exact", b"")
+        is_step = exact[:1] == b"\1"
+        lossy = {
+            name: part if is_step else self._moved(name, part)
+            for name, part in self.layout.views(update)
+        }
+        trained = _bundles.unpack(self.layout, exact[1:], lossy)
         return to_record({name: self._checked(name, values) for name, values in trained.items()})
 
     def _moved(self, name: str, update: np.ndarray) -> np.ndarray:
@@ -69,15 +79,17 @@ class Hub:
 
     def _checked(self, name: str, values: np.ndarray) -> np.ndarray:
         start = self._model[name]
-        if values.dtype.kind == "c" != start.dtype.kind:
-            raise MalformedError(f"array '{name}' holds complex numbers")
-        if values.dtype.kind not in "fc":
+        kind = values.dtype.kind
+        if kind != start.dtype.kind and (kind == "c" or name in self._floats):
+            raise MalformedError(f"array '{name}' holds {values.dtype}, not {start.dtype}")
+        if kind not in "fc":
             return values
         # The core has checked the update, which can yet overflow 16 bits.
-        if name not in self.layout.shapes or values.itemsize == 2:
-            fit = in_range(values)
+        if name not in self.layout.shapes or 2 in (values.itemsize, start.itemsize):
+            with np.errstate(over="ignore"):
+                fit = in_range(values.astype(start.dtype) if start.dtype == np.float16 else values)
             if not fit.all() and not (fit | np.isclose(values, start, equal_nan=True)).all():
-                raise NotFiniteError(f"array '{name}' holds NaN, infinity or 2^60 and more")
+                raise NotFiniteError(f"array '{name}' holds NaN, infinity or too large a value")
         # Stock strategies sum in the first reply's type, which one node must not narrow.
         narrow = start.dtype.kind in "fc" and values.itemsize < min(start.itemsize, 4)
         return values.astype(np.float32) if narrow else values

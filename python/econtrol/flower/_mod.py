@@ -10,6 +10,7 @@ from flwr.app import Context, Message, RecordDict
 
 from econtrol import _core
 from econtrol.errors import Error, ForeignError, OutOfOrderError
+from econtrol.flower import _bundles
 from econtrol.flower._layout import Arrays, Layout
 from econtrol.flower._parcels import (
     OWN_KEY,
@@ -38,7 +39,7 @@ class _Node:
         _core.node_follow(self.handle, order)
         model = self.layout.new_vector()
         _core.node_read(self.handle, model, None)
-        return self.layout.unbundle(bundle, dict(self.layout.views(model)))
+        return _bundles.unpack(self.layout, bundle, dict(self.layout.views(model)))
 
     def with_update(self, content: RecordDict, model_key: str, given: Arrays) -> RecordDict:
         keys = list(content.array_records)
@@ -48,13 +49,22 @@ class _Node:
         trained = to_numpy(content.array_records[key])
         if misfit := self.layout.misfit(trained):
             raise Error(f"econtrol needs the reply to have the arrays that were sent: {misfit}")
-        update = self.layout.new_vector()
-        with np.errstate(over="ignore"):
-            for name, part in self.layout.views(update):
+        twins = _bundles.twins_in(self.layout, trained)
+        as_sent, update = self.layout.new_vector(), self.layout.new_vector()
+        views = zip(self.layout.views(as_sent), self.layout.views(update), strict=True)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for (name, values), (_, change) in views:
+                if name in twins:
+                    values[...] = change[...] = 0
+                    continue
+                values[...] = trained[name]
                 wide = np.result_type(trained[name], np.float32)
-                np.subtract(trained[name], given[name], out=part, dtype=wide)
-        letter = _core.node_reply(self.handle, update)
-        return replaced(content, key, parcel(letter=letter, exact=self.layout.bundle(trained)))
+                np.subtract(trained[name], given[name], out=change, dtype=wide)
+            # Some apps reply with a step or a gradient, which the model would swamp.
+            is_step = bool(as_sent @ as_sent < update @ update)
+        letter = _core.node_reply(self.handle, as_sent if is_step else update)
+        exact = bytes([is_step]) + _bundles.pack(self.layout, trained, twins)
+        return replaced(content, key, parcel(letter=letter, exact=exact))
 
     def with_receipt(self, content: RecordDict) -> RecordDict:
         return replaced(content, OWN_KEY, parcel(letter=_core.node_reply(self.handle, None)))

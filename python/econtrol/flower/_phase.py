@@ -11,7 +11,7 @@ from flwr.serverapp import Grid
 from econtrol.errors import Error, MalformedError, OutOfOrderError
 from econtrol.flower._hub import DeclinedError, Hub
 from econtrol.flower._parcels import STYPE, is_same, key_of_parcel, replaced, wants_update
-from econtrol.flower._screening import unfit
+from econtrol.flower._screening import Screen
 
 METRICS = ("bytes_up", "bytes_down", "bytes_dense_up", "bytes_dense_down", "replies_dropped")
 _NO_MOD = "is econtrol.flower.compression_mod the first of its ClientApp's mods?"
@@ -29,12 +29,12 @@ class Phase:
         self._ordered: dict[int, tuple[Hub, Message, str]] = {}
         self._sent_plain: set[int] = set()
 
-    def send(self, message: Message, model: ArrayRecord, hub: Hub) -> Message:
+    def send(self, message: Message, model: ArrayRecord, hub: Hub | None) -> Message:
         """Puts an order in the model's place. Any other arrays travel as they are."""
         node_id, content = message.metadata.dst_node_id, message.content
         key = next((k for k, v in content.array_records.items() if is_same(v, model)), None)
         self.counts["bytes_dense_down"] += _array_bytes(content)
-        if key is None or node_id in self._ordered:
+        if hub is None or key is None or node_id in self._ordered:
             self._sent_plain.add(node_id)
             self.counts["bytes_down"] += _array_bytes(content)
             return message
@@ -48,9 +48,7 @@ class Phase:
         about = plain.metadata
         return Message(content, node_id, about.message_type, ttl=about.ttl, group_id=about.group_id)
 
-    def receive(
-        self, replies: Iterable[Message], timeout: float, weight_key: str | None
-    ) -> list[Message]:
+    def receive(self, replies: Iterable[Message], timeout: float, screen: Screen) -> list[Message]:
         """The replies as they would be without compression, less those that are unfit."""
         taken, declined = self._take_all(replies)
         if declined:
@@ -60,10 +58,8 @@ class Phase:
             taken += more
         for node_id in declined:
             self._drop(node_id, "it declined the whole model")
-        if weight_key is None:
-            return taken
         dropped = set()
-        for reply, cause in unfit([r for r in taken if r.has_content()], weight_key):
+        for reply, cause in screen.unfit([r for r in taken if r.has_content()]):
             self._drop(reply.metadata.src_node_id, cause)
             dropped.add(id(reply))
         return [reply for reply in taken if id(reply) not in dropped]

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import Unpack, cast
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord
@@ -21,20 +21,19 @@ from econtrol.flower._hub import Hub
 from econtrol.flower._layout import Layout
 from econtrol.flower._parcels import Terms, is_same, to_numpy
 from econtrol.flower._phase import Phase
+from econtrol.flower._screening import Screen, nested
 
 _CLIPPED_BY_CLIENTS = (
     DifferentialPrivacyClientSideAdaptiveClipping,
     DifferentialPrivacyClientSideFixedClipping,
 )
+_CLIPPING_KEY = "clipping_norm"  # which those put in the config
+_VOIDS_PRIVACY = (
+    "a compressed update can exceed the norm that the client clipped it to, which would void the "
+    "privacy guarantee; use server-side clipping"
+)
 _FLOWERS_TIMEOUT = 3600
 _log = logging.getLogger("flwr")
-
-
-def _nested(strategy: object) -> Iterator[Strategy]:
-    """Flower's own wrappers keep theirs as `strategy` too."""
-    while isinstance(strategy, Strategy):
-        yield strategy
-        strategy = getattr(strategy, "strategy", None)
 
 
 class Compressed(Strategy):
@@ -56,18 +55,15 @@ class Compressed(Strategy):
     ) -> None:
         if not isinstance(strategy, Strategy):
             raise TypeError(f"expected a strategy of flwr.serverapp.strategy, not {strategy!r}")
-        if any(isinstance(inner, _CLIPPED_BY_CLIENTS) for inner in _nested(strategy)):
-            raise Error(
-                "a compressed update can exceed the norm that the client clipped it to, which "
-                "would void the privacy guarantee; use server-side clipping"
-            )
+        if any(isinstance(inner, _CLIPPED_BY_CLIENTS) for inner in nested(strategy)):
+            raise Error(_VOIDS_PRIVACY)
         if unknown := options.keys() - MethodOptions.__annotations__.keys():
             raise TypeError(f"unknown option {min(unknown)!r}")
         self.strategy = strategy
         self._wishes = method, compressor, cast(Options, {**options, "downlink": downlink})
         _core.plan_federation(pack(1 << 20, *self._wishes))  # so that a typo shows at once
         self._exact = {exact} if isinstance(exact, str) else set(exact)
-        self._timeout: float = _FLOWERS_TIMEOUT
+        self.timeout: float = _FLOWERS_TIMEOUT  # for nodes that must be asked again
         self._hub: Hub | None = None
         self._published: dict[str, Array] = {}
         self._phases: dict[bool, Phase] = {}
@@ -91,7 +87,7 @@ class Compressed(Strategy):
                 f"{type(self.strategy).__name__} has its own start(), which a wrapper would skip; "
                 "move it to a subclass of Compressed"
             )
-        self._timeout, self._hub = timeout, None
+        self.timeout, self._hub, self._published = timeout, None, {}
         return super().start(
             grid, initial_arrays, num_rounds, timeout, train_config, evaluate_config, evaluate_fn
         )
@@ -99,6 +95,8 @@ class Compressed(Strategy):
     def configure_train(
         self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
     ) -> Iterable[Message]:
+        if _CLIPPING_KEY in config:
+            raise Error(f"the config has Flower's '{_CLIPPING_KEY}', and {_VOIDS_PRIVACY}")
         if self._hub:
             self._hub.count_round(set(grid.get_node_ids()))
         messages = self.strategy.configure_train(server_round, arrays, config, grid)
@@ -124,21 +122,25 @@ class Compressed(Strategy):
         metrics = self.strategy.aggregate_evaluate(server_round, taken)
         return self._with_counts(metrics, trains=False)
 
-    def _hub_with(self, arrays: ArrayRecord) -> Hub:
+    def _new_hub(self, layout: Layout) -> Hub | None:
+        if not layout.shapes:
+            _log.info("econtrol: the model has nothing to compress, so it travels as it is")
+            return None
+        hub = Hub(Terms(layout, *self._wishes))
+        choices = hub.terms.method, hub.terms.compressor, hub.terms.options["downlink"]
+        _log.info("econtrol: method %s, with %s up and %s down", *choices)
+        return hub
+
+    def _publish(self, arrays: ArrayRecord) -> None:
         """Evaluation and the next training share a model, which is sent only once."""
-        if self._hub and is_same(arrays, self._published):
-            return self._hub
+        if self._published and is_same(arrays, self._published):
+            return
         model = to_numpy(arrays)
         if not self._hub or self._hub.layout.misfit(model):
-            self._hub = Hub(Terms(Layout.of(model, self._exact), *self._wishes))
-            terms = self._hub.terms
-            _log.info(
-                "econtrol: method %s, with %s up and %s down",
-                *(terms.method, terms.compressor, terms.options["downlink"]),
-            )
-        self._hub.publish(model)
+            self._hub = self._new_hub(Layout.of(model, self._exact))
+        if self._hub:
+            self._hub.publish(model)
         self._published = {name: copy.copy(array) for name, array in arrays.items()}
-        return self._hub
 
     def _send(
         self, messages: list[Message], arrays: ArrayRecord, grid: Grid, trains: bool
@@ -146,12 +148,11 @@ class Compressed(Strategy):
         phase = self._phases[trains] = Phase(grid)
         if not messages:
             return []
-        hub = self._hub_with(arrays)
-        return [phase.send(message, arrays, hub) for message in messages]
+        self._publish(arrays)
+        return [phase.send(message, arrays, self._hub) for message in messages]
 
     def _receive(self, replies: Iterable[Message], trains: bool) -> list[Message]:
-        keys = (getattr(inner, "weighted_by_key", None) for inner in _nested(self.strategy))
-        return self._phases[trains].receive(replies, self._timeout, next(filter(None, keys), None))
+        return self._phases[trains].receive(replies, self.timeout, Screen(self.strategy, trains))
 
     def _with_counts(self, metrics: MetricRecord | None, trains: bool) -> MetricRecord | None:
         counts = self._phases.pop(trains).counts
