@@ -170,8 +170,8 @@ static bool read_label(parser *p, double *label) {
 static bool read_row(parser *p) {
     table *data = p->data;
     const size_t first = p->count;
-    double label;
-    bool sorted;
+    double label = 0;
+    bool sorted = true;
     if (data->rows == MAX_ROWS)
         return REFUSE(p->why, "%s has more than the limit of %d rows", data->path, MAX_ROWS);
     if (!read_label(p, &label))

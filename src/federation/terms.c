@@ -1,5 +1,7 @@
 #include "federation/terms.h"
 
+#include <stdio.h>
+
 #include "base/status.h"
 #include "method/automatic.h"
 #include "method/setup.h"
@@ -25,7 +27,8 @@ static ectl_status name_uplink(ectl_settings up, ectl_federation *names, ectl_er
                          described.method);
     /* An exact compressor leaves no error to keep. */
     const bool exact = strcmp(described.compressor, "none") == 0;
-    strcpy(names->method, exact && strcmp(up.method, "ec") == 0 ? "sgd" : described.method);
+    snprintf(names->method, sizeof names->method, "%s",
+             exact && strcmp(up.method, "ec") == 0 ? "sgd" : described.method);
     memcpy(names->compressor, described.compressor, ECTL_SPEC_SIZE);
     return ECTL_OK;
 }
