@@ -81,11 +81,12 @@ build-sanitizers:
 	@scripts/setup build mpi data plots test
 	@$(call compile,build/sanitizers,-DECTL_TESTS=ON -DECTL_SANITIZE=ON)
 
+# Both leave out the longest runs, which test convergence on paths that shorter ones take too.
 sanitize-command: build-sanitizers package
-	ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command
+	ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command -k "not test_paper and not keeps_dense_accuracy"
 
 sanitize-library: build-sanitizers
-	$(CTEST) build/sanitizers
+	$(CTEST) build/sanitizers -E test_drift
 	build/sanitizers/digest scalar 1 > build/sanitizers/expected.txt
 	build/sanitizers/digest fastest 3 > build/sanitizers/found.txt
 	diff build/sanitizers/expected.txt build/sanitizers/found.txt
