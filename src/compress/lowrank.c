@@ -1,6 +1,7 @@
 /* Each matrix as a few outer products of small whole numbers, in a message of a given size. */
+#include "compress/lowrank.h"
+
 #include "base/memory.h"
-#include "compress/compressor.h"
 #include "compress/panel_encoder.h"
 #include "wire/factors.h"
 
@@ -64,9 +65,15 @@ static double level_of(const ectl_spec *spec, ectl_shapes shapes) {
     return level;
 }
 
-static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
+ectl_payload ectl_lowrank_layout(const ectl_spec *spec, uint64_t dim, uint8_t *directory) {
     const ectl_shapes shapes = shapes_of(spec, dim);
-    return lay_out(&shapes, level_of(spec, shapes), NULL);
+    ectl_payload layout = lay_out(&shapes, level_of(spec, shapes), directory);
+    layout.data = directory;
+    return layout;
+}
+
+static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
+    return ectl_lowrank_layout(spec, dim, NULL);
 }
 
 /* The weights are fitted, so the error is never larger than the vector. Nothing more is certain.
@@ -96,8 +103,7 @@ static void *create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
         ectl_allocate(1, sizeof *made + ectl_matrix_count(&shapes) * ECTL_MATRIX_ENTRY_SIZE);
     if (!made)
         return NULL;
-    made->layout = lay_out(&shapes, level_of(spec, shapes), made->directory);
-    made->layout.data = made->directory;
+    made->layout = ectl_lowrank_layout(spec, dim, made->directory);
     made->encoders = ectl_allocate(threads, sizeof *made->encoders);
     if (made->encoders)
         return made;

@@ -88,16 +88,7 @@ ectl_panel_walk ectl_panels_walk(const ectl_payload *payload) {
 ectl_panel ectl_panel_numbered(ectl_panel_walk *walk, size_t number) {
     while (number >= walk->numbers.end)
         next_matrix(walk, walk->payload->values_at);
-    number -= walk->numbers.begin;
-    const size_t across = ectl_ceil_div(walk->matrix.columns, walk->shape.columns);
-    const uint64_t row = number / across * walk->shape.rows;
-    const uint64_t column = number % across * walk->shape.columns;
-    return (ectl_panel){.first = walk->entries.begin + row * walk->matrix.columns + column,
-                        .stride = walk->matrix.columns,
-                        .rows = ectl_min(walk->shape.rows, walk->matrix.rows - row),
-                        .columns = ectl_min(walk->shape.columns, walk->matrix.columns - column),
-                        .at = walk->at + number * panel_size(walk),
-                        .layering = walk->layering};
+    return ectl_panel_of_matrix(walk, number);
 }
 
 static size_t first_panel_from(ectl_panel_walk *walk, size_t byte) {

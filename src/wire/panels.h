@@ -63,6 +63,20 @@ typedef struct {
 ectl_panel_walk ectl_panels_walk(const ectl_payload *payload);
 ectl_panel ectl_panel_numbered(ectl_panel_walk *walk, size_t number);
 
+/* For a walk that has come to the matrix with that panel. */
+ECTL_INLINE ectl_panel ectl_panel_of_matrix(const ectl_panel_walk *walk, size_t number) {
+    number -= walk->numbers.begin;
+    const size_t across = ectl_ceil_div(walk->matrix.columns, walk->shape.columns);
+    const uint64_t row = number / across * walk->shape.rows;
+    const uint64_t column = number % across * walk->shape.columns;
+    return (ectl_panel){.first = walk->entries.begin + row * walk->matrix.columns + column,
+                        .stride = walk->matrix.columns,
+                        .rows = ectl_min(walk->shape.rows, walk->matrix.rows - row),
+                        .columns = ectl_min(walk->shape.columns, walk->matrix.columns - column),
+                        .at = walk->at + number * walk->layering.layers * walk->layering.size,
+                        .layering = walk->layering};
+}
+
 /* The panels that start in a range of their bytes. Those measure the work on them quite well. */
 ectl_range ectl_panels_within(const ectl_payload *payload, ectl_range bytes);
 
