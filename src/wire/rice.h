@@ -5,7 +5,7 @@
 #include "kernels/kernels.h"
 
 /* The codes 0, 1, 2, 3... stand for the levels 0, 1, -1, 2... */
-ECTL_INLINE int32_t ectl_level_of(int32_t code) {
+static inline int32_t ectl_level_of(int32_t code) {
     return (((code + 1) >> 1) ^ ((code & 1) - 1)) + 1 - (code & 1);
 }
 
