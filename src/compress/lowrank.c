@@ -2,7 +2,6 @@
 #include "compress/lowrank.h"
 
 #include "base/memory.h"
-#include "compress/panel_encoder.h"
 #include "wire/factors.h"
 
 enum {
@@ -87,13 +86,13 @@ static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
 }
 
 typedef struct {
-    ectl_payload layout;          /* whose data is the directory alone */
-    ectl_panel_encoder *encoders; /* one for each thread */
+    ectl_payload layout;    /* whose data is the directory alone */
+    ectl_panel_room *rooms; /* one for each thread */
     uint8_t directory[];
 } workspace;
 
 static void destroy(void *context) {
-    ectl_release(((workspace *)context)->encoders);
+    ectl_release(((workspace *)context)->rooms);
     ectl_release(context);
 }
 
@@ -104,8 +103,8 @@ static void *create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
     if (!made)
         return NULL;
     made->layout = ectl_lowrank_layout(spec, dim, made->directory);
-    made->encoders = ectl_allocate(threads, sizeof *made->encoders);
-    if (made->encoders)
+    made->rooms = ectl_allocate(threads, sizeof *made->rooms);
+    if (made->rooms)
         return made;
     destroy(made);
     return NULL;
@@ -136,17 +135,21 @@ static void read_panel(const encoding *job, ectl_sweep *sweep, const ectl_panel 
 static void encode_share(void *context, ectl_part part) {
     const encoding *job = context;
     const ectl_payload *layout = &job->room->layout;
-    ectl_panel_encoder *encoder = &job->room->encoders[part.index];
+    ectl_panel_room *room = &job->room->rooms[part.index];
     ectl_sweep sweep;
     ectl_sweep_open(&sweep, job->step, ECTL_ADVANCE);
     ectl_panel_walk walk = ectl_panels_walk(layout);
     const ectl_range numbers = ectl_panels_within(layout, ectl_share(part, layout->size, 1));
     for (size_t i = numbers.begin; i < numbers.end; i++) {
         const ectl_panel panel = ectl_panel_numbered(&walk, i);
-        read_panel(job, &sweep, &panel, encoder->values);
-        ectl_encode_panel(encoder, job->step->machine.kernels, &panel,
-                          (ectl_stream){job->step->seed, i}, job->step->scale,
-                          job->target + panel.at);
+        read_panel(job, &sweep, &panel, room->values);
+        const ectl_panel_job task = {panel.rows,
+                                     panel.columns,
+                                     panel.layering.layers,
+                                     panel.layering.size,
+                                     ectl_panel_seed(job->step->seed, i),
+                                     job->step->scale};
+        job->step->machine.kernels->encode_panel(&task, room, job->target + panel.at);
     }
 }
 

@@ -8,7 +8,7 @@ enum { MOST_SETS = 3 };
 static size_t list_supported(const ectl_kernels *sets[MOST_SETS]) {
     size_t count = 0;
 #if defined(__x86_64__)
-    /* Every CPU with AVX2 and BMI2 has F16C and POPCNT too. */
+    /* Every CPU with AVX2 and BMI2 has F16C, FMA and POPCNT too. */
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
     if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))

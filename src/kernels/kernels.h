@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "econtrol.h"
+#include "kernels/layers.h"
 #include "wire/payload.h"
 
 /* Kernels that left-pack store whole vectors, so their targets need this many spare items. */
@@ -97,29 +98,6 @@ typedef struct {
 typedef ectl_shape ectl_rounder(const ectl_rounding *how, ectl_rungs *table,
                                 const ectl_piece *piece);
 
-/* target = left right or, if it adds, target += factor left right. Strides count floats. */
-typedef struct {
-    size_t rows;
-    size_t inner;
-    size_t width;
-    const float *left;
-    size_t left_stride; /* to its next row */
-    size_t left_step;   /* to its next column */
-    const float *right;
-    size_t columns; /* of `right`, of which the first `width` count */
-    void *target;
-    size_t target_stride;
-    bool adds;
-    float factor;
-} ectl_product;
-
-enum { ECTL_LARGEST_LEVEL = 127 }; /* in a factor */
-
-typedef struct {
-    uint32_t nonzero;
-    uint32_t total;
-} ectl_code_sums;
-
 typedef struct {
     const char *name;
 
@@ -186,11 +164,11 @@ typedef struct {
     void (*unpack_tile)(ectl_value_format format, ectl_shape shape, const uint8_t *source,
                         size_t count, ectl_rungs *table, float *values);
 
-    /* factors.h */
-    void (*multiply)(const ectl_product *job);
-    ectl_code_sums (*round_factor)(const float *values, size_t count, float per_step,
-                                   int32_t *codes);
-    uint32_t (*sum_quotients)(const int32_t *codes, size_t count, int32_t less, unsigned shift);
+    /* factor_reader.h, products.h and panel_encoder.h */
+    ectl_product (*read_layer)(const uint8_t *layer, size_t size, size_t rows, size_t columns,
+                               ectl_decoded_layer *room);
+    void (*add_product)(const ectl_product *job);
+    void (*encode_panel)(const ectl_panel_job *job, ectl_panel_room *room, uint8_t *target);
 } ectl_kernels;
 
 /* NULL picks the fastest. Returns NULL for a set that this CPU does not run. */

@@ -1,8 +1,8 @@
 /* Included once per instruction set, after its vector layer. */
 #include "kernels/dense.h"
-#include "kernels/factors.h"
 #include "kernels/indices.h"
 #include "kernels/norms.h"
+#include "kernels/panel_encoder.h"
 #include "kernels/rule_loops.h"
 #include "kernels/select.h"
 #include "kernels/subsets.h"
@@ -21,5 +21,5 @@
         .draw_subsets = draw_subsets, .norm = norm, .round_to_powers = round_to_powers,            \
         .round_to_steps = round_to_steps, .round_to_signs = round_to_signs,                        \
         .add_to_output = add_to_output, .pack_tile = pack_tile, .unpack_tile = unpack_tile,        \
-        .multiply = multiply, .round_factor = round_factor, .sum_quotients = sum_quotients,        \
+        .read_layer = read_layer, .add_product = add_product, .encode_panel = encode_panel,        \
     }

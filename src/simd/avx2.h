@@ -1,4 +1,4 @@
-/* AVX2 with F16C. types.h describes the operations. */
+/* AVX2 with F16C and FMA. types.h describes the operations. */
 #include <immintrin.h>
 
 #define LANES 8
@@ -43,6 +43,14 @@ INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
     __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64((__m256i)x, 32), factors);
     *high = (vu)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
     return x * factor;
+}
+
+INLINE vi vi_add_pair_products(vi sum, vi a, vi b) {
+    return sum + (vi)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
+    return _mm256_fmadd_ps(a, b, sum);
 }
 
 INLINE vf lookup_in_16(const float *table, vi index) {

@@ -52,6 +52,14 @@ INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
     return (vu)_mm512_mask_shuffle_epi32(even, 0xaaaa, odd, _MM_PERM_CDAB);
 }
 
+INLINE vi vi_add_pair_products(vi sum, vi a, vi b) {
+    return sum + (vi)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
+INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
+    return _mm512_fmadd_ps(a, b, sum);
+}
+
 INLINE vf lookup_in_32(const float *table, vi index) {
     return _mm512_permutex2var_ps(_mm512_loadu_ps(table), (__m512i)index,
                                   _mm512_loadu_ps(table + 16));

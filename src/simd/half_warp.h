@@ -154,6 +154,16 @@ INLINE void vi_store_narrow(void *target, vi x, size_t lanes) {
         ((uint16_t *)target)[own_lane()] = (uint16_t)x.value;
 }
 
+INLINE size_t vi_store_chosen(int32_t *target, vi x, lanemask mask) {
+    if (mask >> own_lane() & 1)
+        target[__popc(mask & ((1U << own_lane()) - 1))] = x.value;
+    return (size_t)__popc(mask);
+}
+
+INLINE void lanes_meet(void) {
+    __syncwarp(own_half());
+}
+
 INLINE void prefetch(const void *, size_t) {
 }
 

@@ -40,6 +40,15 @@ INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
     return (vu)vuzp1q_u32(first, second);
 }
 
+INLINE vi vi_add_pair_products(vi sum, vi a, vi b) {
+    int32x4_t first = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
+    return sum + (vi)vpaddq_s32(first, vmull_high_s16((int16x8_t)a, (int16x8_t)b));
+}
+
+INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
+    return (vf)vfmaq_f32((float32x4_t)sum, (float32x4_t)a, (float32x4_t)b);
+}
+
 INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
     (void)count;
     return (vf){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};

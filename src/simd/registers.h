@@ -47,6 +47,16 @@ INLINE void vi_store_narrow(void *target, vi x, size_t lanes) {
     vi_store_part(target, packed, 2 * lanes);
 }
 
+/* Stores the masked lanes end to end, and may spoil the rest of a vector's room. Counts them. */
+INLINE size_t vi_store_chosen(int32_t *target, vi x, lanemask mask) {
+    vi_store(target, vi_left_pack(x, mask), LANES);
+    return (size_t)__builtin_popcount(mask);
+}
+
+/* Where lanes are threads, each waits here for the others' loads and stores. */
+INLINE void lanes_meet(void) {
+}
+
 INLINE uint32_t vu_sum(vu x) {
     uint32_t sum = 0;
     for (int lane = 0; lane < LANES; lane++)

@@ -36,6 +36,14 @@ INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
     return (vu){(uint32_t)product};
 }
 
+INLINE vi vi_add_pair_products(vi sum, vi a, vi b) {
+    return sum + (int16_t)a[0] * (int16_t)b[0] + (a >> 16) * (b >> 16);
+}
+
+INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
+    return sum + a * b;
+}
+
 INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
     (void)count;
     return (vf){table[index[0]]};

@@ -45,6 +45,12 @@ INLINE float vf_sum(vf x);
 /* The low words of the 64-bit products. The high ones go to `high`. */
 INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high);
 
+/* A lane holds two signed 16-bit numbers. Adds the products of a's and b's, low with low. */
+INLINE vi vi_add_pair_products(vi sum, vi a, vi b);
+
+/* sum + a b, where a b is exact. So it makes no difference whether the set fuses the two. */
+INLINE vf vf_add_exact_product(vf sum, vf a, vf b);
+
 /* table[index]. It may read as far as the next multiple of 32 from `count`. */
 INLINE vf vf_lookup(const float *table, int32_t count, vi index);
 

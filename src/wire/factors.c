@@ -1,9 +1,5 @@
 #include "wire/factors.h"
 
-#include "wire/rice.h"
-
-enum { LONGEST_SIDES = ECTL_PANEL_LONG_SIDE + ECTL_PANEL_ENTRIES / ECTL_PANEL_LONG_SIDE };
-
 static ectl_bytes layer_of(const ectl_payload *payload, const ectl_panel *panel, size_t layer) {
     return (ectl_bytes){payload->data + panel->at + layer * panel->layering.size,
                         panel->layering.size};
@@ -40,28 +36,6 @@ bool ectl_panels_are_sound(const ectl_payload *payload, ectl_key *peak) {
     return true;
 }
 
-/* The left factors, which carry the weights, come first in `room`. */
-static ectl_product decode(const ectl_panel *panel, ectl_bytes layer, float *room) {
-    const uint8_t *bytes = layer.data;
-    const size_t rank = *bytes;
-    float *right = room + ectl_ceil_div(rank * panel->rows, 16) * 16;
-    size_t at = 8 * ectl_layer_codes_at(rank);
-    for (size_t i = 0; i < rank; i++)
-        at = ectl_rice_read(layer, at, ectl_weight_of(bytes, i), room + i * panel->rows,
-                            panel->rows);
-    for (size_t i = 0; i < rank; i++)
-        at = ectl_rice_read(layer, at, 1, right + i * panel->columns, panel->columns);
-    return (ectl_product){.rows = panel->rows,
-                          .inner = rank,
-                          .width = panel->columns,
-                          .left = room,
-                          .left_stride = 1,
-                          .left_step = panel->rows,
-                          .right = right,
-                          .columns = panel->columns,
-                          .adds = true};
-}
-
 static void add_to(const ectl_kernels *kernels, ectl_product product, ectl_targets targets,
                    size_t offset) {
     for (size_t second = 0; second < 2 && product.inner > 0; second++) {
@@ -70,15 +44,17 @@ static void add_to(const ectl_kernels *kernels, ectl_product product, ectl_targe
             continue;
         product.target = target + offset * sizeof(float);
         product.factor = second ? targets.second_factor : targets.first_factor;
-        kernels->multiply(&product);
+        kernels->add_product(&product);
     }
 }
 
 void ectl_panel_add(const ectl_kernels *kernels, const ectl_payload *payload,
                     const ectl_panel *panel, ectl_targets targets, size_t stride) {
-    _Alignas(64) float room[ECTL_LAYER_RANK * LONGEST_SIDES + 16];
+    ectl_decoded_layer room;
     for (size_t layer = 0; layer < panel->layering.layers; layer++) {
-        ectl_product product = decode(panel, layer_of(payload, panel, layer), room);
+        const ectl_bytes bytes = layer_of(payload, panel, layer);
+        ectl_product product =
+            kernels->read_layer(bytes.data, bytes.size, panel->rows, panel->columns, &room);
         product.target_stride = stride;
         add_to(kernels, product, targets, 0);
     }
@@ -87,7 +63,7 @@ void ectl_panel_add(const ectl_kernels *kernels, const ectl_payload *payload,
 /* A range has whole rows of a panel, and may have part of a row before and after them. */
 static void add_within(const ectl_kernels *kernels, const ectl_panel *panel, ectl_bytes layer,
                        ectl_range range, ectl_targets targets) {
-    _Alignas(64) float room[ECTL_LAYER_RANK * LONGEST_SIDES + 16];
+    ectl_decoded_layer room;
     ectl_product whole = {0};
     size_t row = (ectl_max(range.begin, panel->first) - panel->first) / panel->stride;
     for (size_t rows = 1; row < panel->rows; row += rows) {
@@ -99,7 +75,7 @@ static void add_within(const ectl_kernels *kernels, const ectl_panel *panel, ect
         if (begin >= end)
             continue;
         if (!whole.left)
-            whole = decode(panel, layer, room);
+            whole = kernels->read_layer(layer.data, layer.size, panel->rows, panel->columns, &room);
         ectl_product part = whole;
         part.width = end - begin;
         part.rows = rows = part.width < panel->columns

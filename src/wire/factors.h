@@ -4,20 +4,6 @@
 
 #include "wire/panels.h"
 
-/* A layer starts with its rank, and a bf16 weight for each product. The codes follow. */
-ECTL_INLINE size_t ectl_layer_codes_at(size_t rank) {
-    return 1 + 2 * rank;
-}
-
-ECTL_INLINE float ectl_weight_of(const uint8_t *layer, size_t product) {
-    uint16_t half;
-    memcpy(&half, layer + ectl_layer_codes_at(product), sizeof half);
-    const uint32_t bits = (uint32_t)half << 16;
-    float weight;
-    memcpy(&weight, &bits, sizeof weight);
-    return weight;
-}
-
 /* Any codes decode, so only ranks and weights can be wrong. */
 bool ectl_panels_are_sound(const ectl_payload *payload, ectl_key *peak);
 

@@ -7,16 +7,7 @@
 
 #include "kernels/kernels.h"
 
-enum {
-    ECTL_PANEL_SHORT_SIDE = 256,
-    ECTL_PANEL_LONG_SIDE = 1024,
-    ECTL_PANEL_ENTRIES = 1 << 16,
-    ECTL_PANEL_LAYERS = 64,
-    ECTL_LAYER_RANK = 32,
-    ECTL_LAYER_BYTES = 1 << 16,
-    ECTL_KEY_WEIGHT_LIMIT = ECTL_KEY_OF_POWER(95), /* so that no sum of products passes 2^120 */
-    ECTL_MATRIX_ENTRY_SIZE = 16,                   /* the most, in the directory */
-};
+enum { ECTL_MATRIX_ENTRY_SIZE = 16 }; /* the most, in the directory */
 
 typedef struct {
     uint64_t rows;

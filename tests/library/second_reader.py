@@ -62,17 +62,24 @@ def panel_shape(rows, columns):
 
 
 def factor(bits, count):
-    def rice(shift):
-        quotient = next(i for i, bit in enumerate(bits) if bit)
-        return quotient << shift | sum(next(bits) << i for i in range(shift))
+    def unary(most=None):
+        return sum(
+            1 for _ in itertools.takewhile(lambda bit: not bit, itertools.islice(bits, most))
+        )
 
-    shift, gaps = min(rice(0), 10), min(rice(0), 11)
-    codes, i = np.zeros(count, int), 0
-    while i < count:
-        i += rice(gaps - 1) if gaps else 0
-        if i < count:
-            codes[i] = min(rice(shift) + (gaps > 0), 254)
-        i += 1
+    def run(length, shift):
+        lows = sum(np.fromiter(bits, int, length) << plane for plane in range(shift))
+        return lows + (np.array([unary() for _ in range(length)], int) << shift)
+
+    shift, gaps = unary(10), unary(11)
+    if gaps:
+        sent = min(sum(next(bits) << i for i in range(count.bit_length())), count)
+        places = np.cumsum(run(sent, gaps - 1) + 1) - 1
+        codes = np.zeros(count, int)
+        codes[places[places < count]] = run(sent, shift)[places < count] + 1
+    else:
+        codes = run(count, shift)
+    codes = np.minimum(codes, 254)
     return np.where(codes & 1, (codes + 1) // 2, -codes // 2).astype("f4")
 
 
