@@ -33,7 +33,7 @@ mpi:
 # Installs the Python package into build/venv. Kernels that a GPU compiles at first use build fastest.
 package: build/venv/ready
 	@scripts/setup build
-	CUDAARCHS=80-virtual $(VENV)/pip install -q --no-deps --force-reinstall -Cbuild-dir=build/wheel .
+	CUDAARCHS=80-virtual $(VENV)/pip install -q --no-deps --force-reinstall --config-settings build-dir=build/wheel .
 
 # In a folder of its own, since CPack overwrites the list of files that an install has left.
 deb:
@@ -144,7 +144,7 @@ lint: build-strict package
 	$(VENV)/python -m mypy
 
 bench: build package
-	$(VENV)/pip install -q pypiquant threadpoolctl pandas pyarrow "scikit-learn>=1.10"
+	$(VENV)/pip install -q pypiquant threadpoolctl pandas pyarrow scikit-learn
 	$(VENV)/python bench/codec.py
 	$(VENV)/python bench/zoo.py
 	$(VENV)/python bench/binding.py
