@@ -1,5 +1,6 @@
 #include "data/numbers.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -30,4 +31,55 @@ numeral numeral_of(double value) {
             break;
     }
     return written;
+}
+
+/* Fails where the error of the scaling could change the last digit, and for extreme sizes. */
+static bool round_to_digits(double size, int digits, uint32_t *figures, int *exponent) {
+    if (!(size > 1e-60 && size < 1e30))
+        return false;
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    /* That of the power of two below it, and so perhaps one too low. */
+    *exponent = (int)(((double)(bits >> 52) - 1023) * (M_LN2 / M_LN10) + 100) - 100;
+    int shift = digits - 1 - *exponent;
+    for (; shift > LARGEST_POWER; shift -= LARGEST_POWER)
+        size *= powers_of_ten[LARGEST_POWER];
+    double scaled = shift < 0 ? size / powers_of_ten[-shift] : size * powers_of_ten[shift];
+    const bool is_low = scaled >= powers_of_ten[digits];
+    scaled /= powers_of_ten[is_low];
+    *exponent += is_low;
+    *figures = (uint32_t)scaled;
+    const double rest = scaled - *figures;
+    *figures += rest > 0.5;
+    if (*figures == powers_of_ten[digits]) {
+        *figures /= 10;
+        ++*exponent;
+    }
+    return fabs(rest - 0.5) > 1e-5;
+}
+
+size_t write_rounded(numeral *written, double value, int digits) {
+    uint32_t figures;
+    int exponent;
+    if (!round_to_digits(fabs(value), digits, &figures, &exponent))
+        return (size_t)snprintf(written->text, sizeof written->text, "%.*g", digits, value);
+    const bool has_exponent = exponent < -4 || exponent >= digits;
+    const int whole = has_exponent || exponent < 0 ? 1 : exponent + 1;
+    int decimals = digits - 1 - (has_exponent ? 0 : exponent);
+    for (; decimals > 0 && figures % 10 == 0; decimals--)
+        figures /= 10;
+    char *first = written->text + (value < 0);
+    char *end = first + whole + (decimals > 0) + decimals;
+    written->text[0] = '-';
+    first[whole] = '.';
+    for (int place = whole + decimals; place-- > 0; figures /= 10)
+        first[place + (place >= whole)] = (char)('0' + figures % 10);
+    if (has_exponent) {
+        *end++ = 'e';
+        *end++ = exponent < 0 ? '-' : '+';
+        *end++ = (char)('0' + abs(exponent) / 10);
+        *end++ = (char)('0' + abs(exponent) % 10);
+    }
+    *end = '\0';
+    return (size_t)(end - written->text);
 }

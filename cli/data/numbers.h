@@ -22,6 +22,9 @@ typedef struct {
 /* With no more digits than it takes to read it back. */
 numeral numeral_of(double value);
 
+/* As printf's %.*g writes it, but several times faster. `digits` is 1 to 9. Returns the length. */
+size_t write_rounded(numeral *written, double value, int digits);
+
 static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }

@@ -1,7 +1,9 @@
 #include "predict/predictions.h"
 
+#include <float.h>
 #include <math.h>
 
+#include "data/numbers.h"
 #include "data/remarks.h"
 #include "data/scaling.h"
 #include "report/csv_rows.h"
@@ -59,6 +61,11 @@ static size_t weigh_classes(const float *outputs, size_t stride, size_t count, d
     return best;
 }
 
+static void write_number(FILE *out, double value, int digits) {
+    numeral written;
+    fwrite_unlocked(written.text, 1, write_rounded(&written, value, digits), out);
+}
+
 static void write_row(writer *self, size_t row, double label, const float *outputs, size_t stride) {
     const saved_model *model = self->model;
     for (const size_t *i = self->kept; i < self->kept + self->kept_count; i++) {
@@ -69,15 +76,18 @@ static void write_row(writer *self, size_t row, double label, const float *outpu
     }
     self->labelled += isnan(label) ? 0 : 1;
     if (model->classes == 0) {
-        fprintf(self->out, "%.9g\n", (double)*outputs);
+        write_number(self->out, (double)*outputs, FLT_DECIMAL_DIG);
+        fputc('\n', self->out);
         self->score += isnan(label) ? 0 : pow(*outputs - label, 2);
         return;
     }
     const size_t best = weigh_classes(outputs, stride, model->classes, self->chances);
     self->score += model->class_labels[best] == label;
     write_csv_text(self->out, model->class_names[best]);
-    for (size_t i = 0; i < model->classes; i++)
-        fprintf(self->out, ",%.6g", self->chances[i]);
+    for (size_t i = 0; i < model->classes; i++) {
+        fputc_unlocked(',', self->out);
+        write_number(self->out, self->chances[i], FLT_DIG);
+    }
     fputc('\n', self->out);
 }
 
