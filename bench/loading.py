@@ -1,10 +1,11 @@
-"""Loading files beside scikit-learn and pandas: python bench/loading.py [MEGABYTES]"""
+"""Loading files beside scikit-learn and pandas."""
 
+import argparse
 import io
 import os
+import resource
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -46,6 +47,17 @@ def with_text_first(rows: str) -> str:
     return "".join(f'w{i % 7},"a b",{row}' for i, row in enumerate(rows.splitlines(keepends=True)))
 
 
+def census_rows() -> str:
+    """Twelve categories and twelve numbers in turn, with one cell in twenty empty, and a label."""
+    letters = list("abcdefghijklmnopqrstuvwxyz")
+    columns = []
+    for _ in range(12):
+        words = ["".join(random.choice(letters, random.integers(3, 14))) for _ in range(8)]
+        columns += [random.choice(words, ROWS), random.integers(1000, size=ROWS).astype(str)]
+    cells = np.where(random.random((ROWS, len(columns))) < 0.05, "", np.transpose(columns))
+    return "".join(f"{','.join(row)},{random.choice(['yes', 'no'])}\n" for row in cells)
+
+
 def ours(path: Path) -> int:
     # Idle threads of the linked BLAS would spin, where the command stops them.
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
@@ -56,21 +68,25 @@ def scikit_learn(path: Path) -> int:
     return len(load_svmlight_file(path, dtype=np.float32, zero_based=False)[1])
 
 
-def pandas_c(path: Path, dtype: type | None) -> int:
-    return len(pd.read_csv(path, header=None, dtype=dtype, na_filter=False, memory_map=True))
+def pandas_c(path: Path, dtype: type | None, gaps: bool) -> int:
+    return len(pd.read_csv(path, header=None, dtype=dtype, na_filter=gaps, memory_map=True))
 
 
 def pandas_pyarrow(path: Path) -> int:
     return len(pd.read_csv(path, header=None, engine="pyarrow", dtype_backend="pyarrow"))
 
 
-def for_csv(dtype: type | None) -> dict[str, Loader]:
+def for_csv(dtype: type | None, gaps: bool = False) -> dict[str, Loader]:
     """`dtype` is the one that was quickest in trials."""
-    return {"pandas": partial(pandas_c, dtype=dtype), "pandas with pyarrow": pandas_pyarrow}
+    return {
+        "pandas": partial(pandas_c, dtype=dtype, gaps=gaps),
+        "pandas with pyarrow": pandas_pyarrow,
+    }
 
 
 def cpu_seconds() -> float:
-    return sum(os.times()[:4])
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def race(title: str, path: Path, rows: int, peers: dict[str, Loader]) -> None:
@@ -85,15 +101,17 @@ def race(title: str, path: Path, rows: int, peers: dict[str, Loader]) -> None:
         name: [statistics.median(clock) for clock in zip(*turns, strict=True)]
         for name, turns in times.items()
     }
+    own_cpu, own_wall = medians["ours"]
     for name in peers:
-        cells = [name]
-        for own, peer in zip(medians["ours"], medians[name], strict=True):
-            cells += [f"{own:.2f}", f"{peer:.2f}", f"{peer / own:.1f}"]
-        print_row(title, cells)
+        cpu, wall = medians[name]
+        ratios = [f"{cpu / own_cpu:.1f}", f"{wall / own_wall:.1f}"]
+        print_row(title, [f"{own_cpu:.2f}", name, f"{cpu:.2f}", *ratios])
 
 
 def main() -> None:
-    size = 1e6 * float(sys.argv[1] if len(sys.argv) > 1 else 500)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=100, help="of each file")
+    size = 1e6 * parser.parse_args().megabytes
     for_libsvm: dict[str, Loader] = {"scikit-learn": scikit_learn}
     files = {
         "LIBSVM, 6 digits": (libsvm_rows(lambda: f"{random.random():g}"), for_libsvm),
@@ -103,8 +121,9 @@ def main() -> None:
         "CSV, 17 digits": (csv_rows("%.17g"), for_csv(np.float64)),
         "CSV, small integers": (csv_rows("%d", whole=True), for_csv(np.int32)),
         "CSV, text first": (with_text_first(csv_rows("%g")), for_csv(None)),
+        "CSV, half text, with gaps": (census_rows(), for_csv(None, gaps=True)),
     }
-    print_row("File", ["Peer", "Ours, CPU", "Peer", "Ratio", "Ours, wall", "Peer", "Ratio"])
+    print_row("File", ["Ours", "Peer", "Its time", "Over ours", "By the clock"])
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "data"
         for title, (block, peers) in files.items():

@@ -1,7 +1,5 @@
 /* From CSV or TSV text to a sheet. */
-#include <float.h>
-#include <math.h>
-
+#include "data/csv_skim.h"
 #include "data/layout.h"
 #include "data/readers.h"
 #include "data/remarks.h"
@@ -11,8 +9,9 @@ typedef struct {
     cell_rules rules;
     table_layout layout;
     csv_cursor cursor;
-    bool takes_shortcut; /* not if a number marks missing cells */
-    char decimal;        /* once it is beyond doubt */
+    csv_skim skim;
+    char *copy;   /* of a pending cell, padded */
+    char decimal; /* once it is beyond doubt */
     struct {
         char mark;
         size_t line;
@@ -48,24 +47,10 @@ static bool settle_mark(csv_reader *self, const schema *like, failure *why) {
                   self->cursor.path, self->first_marked.line, self->first_marked.text);
 }
 
-/* Writes the number at this place into the row, and returns its end; NULL if there is none. */
-__attribute__((always_inline)) static inline const char *
-take_plain_number(const sheet *cells, size_t column, const char *at, char mark) {
-    const bool is_label = column == cells->own.label;
-    double value;
-    const char *end = scan_number(at, mark, is_label ? AS_DOUBLE : AS_FLOAT, &value);
-    if (!end || !(fabs(value) <= FLT_MAX))
-        return NULL;
-    cells_of_row(cells, cells->rows)[column].number = (float)value;
-    if (is_label)
-        cells->labels[cells->rows] = value;
-    return end;
-}
-
 static bool take_cell(csv_reader *self, size_t column, const char *text, failure *why) {
     sheet *cells = self->cells;
     const table_column *kind = &cells->own.columns[column];
-    const char *end = kind->type == NUMBERS && self->takes_shortcut
+    const char *end = kind->type == NUMBERS && self->skim.takes_numbers
                           ? take_plain_number(cells, column, text, self->decimal)
                           : NULL;
     if (!is_read(kind) || (end && *end == '\0'))
@@ -90,69 +75,64 @@ static bool take_cell(csv_reader *self, size_t column, const char *text, failure
            sheet_put_number(cells, column, cell.value, why);
 }
 
-/*
- * The shortcut: takes the plain numbers with which a line starts, at several times libcsv's speed.
- * Returns how many, and leaves the cursor at the next cell or line.
- */
-static size_t take_leading_numbers(csv_reader *self) {
-    const sheet cells = *self->cells;
-    const size_t width = cells.own.column_count;
-    const char separator = self->layout.separator;
-    const char mark = (char)(self->decimal == separator ? NO_MARK : self->decimal);
-    const char *at = self->cursor.next.at;
-    size_t column = 0;
-    for (; column < width; column++) {
-        const table_column *kind = &cells.own.columns[column];
-        const char *end = kind->type == NUMBERS || !is_read(kind)
-                              ? take_plain_number(&cells, column, at, mark)
-                              : NULL;
-        const bool is_last = column + 1 == width;
-        if (!end || !(is_last ? ends_line(*end) : *end == separator))
-            break;
-        at = is_last ? next_line(end) : end + 1;
-    }
-    self->cursor.next.at = at;
-    self->cursor.next.line += column == width;
-    return column;
+static const char *text_of(csv_reader *self, const pending_cell *cell) {
+    GROW(self->cursor.memory, self->copy, cell->length + PADDING);
+    memset(mempcpy(self->copy, cell->text, cell->length), 0, PADDING);
+    return self->copy;
 }
 
-static bool take_rest(csv_reader *self, size_t first, failure *why) {
-    sheet *cells = self->cells;
-    const csv_row *row = &self->cursor.row;
-    const size_t width = cells->own.column_count;
-    if (!csv_cursor_advance(&self->cursor, why))
-        return false;
-    if (first == 0 && row->width == 0)
-        return true;
+static bool lacks_label(csv_reader *self, const csv_row *rest) {
+    const csv_skim *skim = &self->skim;
+    const size_t label = self->cells->own.label;
+    if (label >= skim->columns)
+        return is_missing(&self->rules, cell_of(rest, label - skim->columns));
+    for (size_t i = 0; i < skim->pending_count; i++)
+        if (skim->pending[i].column == label)
+            return is_missing(&self->rules, text_of(self, &skim->pending[i]));
+    return false;
+}
+
+static bool check_width(const csv_reader *self, const csv_row *rest, failure *why) {
+    const size_t width = self->cells->own.column_count;
+    const size_t first = self->skim.columns;
     /* After a separator there is a cell, even if libcsv sees a blank line. */
-    const size_t count = first + larger(row->count, self->layout.separator != ' ');
-    if (count < width || first + row->width > width)
-        return REFUSE(why,
-                      "%s, line %zu: it has %zu cell%s, and the table has %zu columns; mend the "
-                      "line, or see --separator and --skip",
-                      cells->own.path, cells->line, count, count == 1 ? "" : "s", width);
-    const size_t label = cells->own.label;
-    if (!cells->how->predicts && label >= first &&
-        is_missing(&self->rules, cell_of(row, label - first)))
+    const size_t count = first + larger(rest->count, self->layout.separator != ' ');
+    return (count >= width && first + rest->width <= width) ||
+           REFUSE(why,
+                  "%s, line %zu: it has %zu cell%s, and the table has %zu columns; mend the line, "
+                  "or see --separator and --skip",
+                  self->cursor.path, self->cells->line, count, count == 1 ? "" : "s", width);
+}
+
+static bool take_row(csv_reader *self, failure *why) {
+    static const csv_row nothing = {0};
+    sheet *cells = self->cells;
+    const size_t width = cells->own.column_count;
+    const csv_skim *skim = &self->skim;
+    csv_skim_line(&self->skim, cells, self->decimal, &self->cursor.next);
+    if (skim->columns < width && !csv_cursor_advance(&self->cursor, why))
+        return false;
+    const csv_row *rest = skim->columns < width ? &self->cursor.row : &nothing;
+    if (skim->is_blank && rest->width == 0)
+        return true;
+    if (!check_width(self, rest, why))
+        return false;
+    if (!cells->how->predicts && lacks_label(self, rest))
         return sheet_drop_row(cells, why);
-    for (size_t column = first; column < width; column++)
-        if (!take_cell(self, column, cell_of(row, column - first), why))
+    for (size_t i = 0; i < skim->pending_count; i++)
+        if (!take_cell(self, skim->pending[i].column, text_of(self, &skim->pending[i]), why))
+            return false;
+    for (size_t column = skim->columns; column < width; column++)
+        if (!take_cell(self, column, cell_of(rest, column - skim->columns), why))
             return false;
     cells->rows++;
     return true;
 }
 
 static bool take_body(csv_reader *self, failure *why) {
-    sheet *cells = self->cells;
-    while (*self->cursor.next.at) {
-        if (!sheet_begin_row(cells, self->cursor.next.line, why))
+    while (*self->cursor.next.at)
+        if (!sheet_begin_row(self->cells, self->cursor.next.line, why) || !take_row(self, why))
             return false;
-        const size_t taken = self->takes_shortcut ? take_leading_numbers(self) : 0;
-        if (taken == cells->own.column_count)
-            cells->rows++;
-        else if (!take_rest(self, taken, why))
-            return false;
-    }
     return true;
 }
 
@@ -196,13 +176,14 @@ bool parse_csv(arena *memory, const file_contents *file, const reading *how, con
     const char *missing = missing_words(how, like);
     csv_reader self = {.cells = cells,
                        .rules = {words_of_list(&working, missing), how->decimal},
-                       .takes_shortcut = !strpbrk(missing, "0123456789"),
                        .decimal = how->decimal};
     bool read = find_layout(&working, file, how, &self.rules, like, &self.layout, why) &&
                 open_columns(memory, &working, file, how, like, &self, why);
     if (read) {
         self.cursor =
             csv_cursor_open(&working, file->path, self.layout.body, self.layout.separator);
+        self.skim = csv_skim_open(&working, self.layout.width, self.layout.separator,
+                                  !strpbrk(missing, "0123456789"));
         read = take_body(&self, why) && settle_mark(&self, like, why) && sheet_close(cells, why);
         csv_cursor_close(&self.cursor);
     }

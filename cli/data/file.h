@@ -6,8 +6,8 @@
 #include "base/basics.h"
 #include "base/failure.h"
 
-/* So many zeros follow a text, which can then be read a word at a time. */
-enum { PADDING = 8 };
+/* So many zeros follow a text, which can then be read that many bytes at a time. */
+enum { PADDING = 16 };
 
 typedef struct {
     const char *path;

@@ -79,9 +79,9 @@ static void remark_on_lone_words(const sheet *cells, size_t column) {
     size_t counts[FEW_WORDS] = {0};
     if (words->count > FEW_WORDS || cells->rows < FEWEST_COUNTED_ROWS * words->count)
         return;
-    for (size_t row = 0; row < cells->rows; row++)
+    for (size_t row = 0, repeated = 0; row < cells->rows && repeated < words->count; row++)
         if (cells_of_row(cells, row)[column].word != NO_WORD)
-            counts[cells_of_row(cells, row)[column].word]++;
+            repeated += ++counts[cells_of_row(cells, row)[column].word] == 2;
     for (size_t i = 0; i < words->count; i++)
         if (counts[i] == 1)
             remark(cells->how->remarks, "  Warning: only line %zu has '%.40s' in %s",

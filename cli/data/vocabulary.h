@@ -9,6 +9,7 @@ typedef struct {
     size_t count;
     char *text; /* the words, end to end */
     size_t *starts;
+    struct word_head *heads;
     uint32_t *slots; /* a hash table of their numbers plus one */
     size_t slot_count;
 } vocabulary;
@@ -18,9 +19,10 @@ static inline const char *word_at(const vocabulary *words, size_t number) {
     return words->text + words->starts[number];
 }
 
-/* Both return the word's number. One that is not found has the number `count`. */
-size_t find_word(const vocabulary *words, const char *word);
+/* These return the word's number. One that is not found has the number `count`. */
 size_t add_word(arena *memory, vocabulary *words, const char *word);
+size_t find_word(const vocabulary *words, const char *word);
+size_t find_padded_word(const vocabulary *words, const char *text, size_t length);
 
 static inline bool has_word(const vocabulary *words, const char *word) {
     return find_word(words, word) < words->count;
