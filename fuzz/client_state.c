@@ -1,17 +1,24 @@
-/* A scene and a state. A refused one changes nothing; after any other, the client works. */
+/* A scene and a state. A refused one changes nothing; any other goes on as its resumed twin. */
 #include "scenes.h"
+
+static void resume(arena *memory, const ectl_client *client, ectl_client *twin) {
+    const ectl_bytes state = state_of_client(memory, client);
+    REQUIRE(ectl_client_import(twin, state.data, state.size, NULL) == ECTL_OK);
+}
 
 static void go_on(arena *memory, scene chosen, ectl_client *client) {
     ectl_client *twin = open_client(chosen, 0);
     const uint64_t dim = settings_of(chosen).dim;
     for (int round = 0; round < 2; round++) {
-        const ectl_bytes state = state_of_client(memory, client);
-        REQUIRE(ectl_client_import(twin, state.data, state.size, NULL) == ECTL_OK);
+        resume(memory, client, twin);
         const ectl_bytes message = next_message(memory, client, dim);
         REQUIRE(same_bytes(message, next_message(memory, twin, dim)));
         REQUIRE(message.size == 0 || ectl_message_decode(message.data, message.size, 0, 1,
                                                          &(float){0}, NULL) == ECTL_OK);
     }
+    resume(memory, client, twin);
+    REQUIRE(ectl_client_rescale(client, 3, 2, NULL) == ectl_client_rescale(twin, 3, 2, NULL));
+    REQUIRE(same_bytes(state_of_client(memory, client), state_of_client(memory, twin)));
     ectl_client_destroy(twin);
 }
 

@@ -1,10 +1,9 @@
-/* A scene and a state. A refused one changes nothing; after any other, the server works. */
+/* A scene and a state. A refused one changes nothing; any other goes on as its resumed twin. */
 #include "scenes.h"
 
 /* The last client sits rounds out, so that slices of h wait for it. */
 static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, uint32_t present) {
-    const ectl_bytes state = state_of_server(memory, server);
-    REQUIRE(ectl_server_import(server, state.data, state.size, NULL) == ECTL_OK);
+    ectl_server *twin = open_server(chosen, NULL);
     ectl_bytes messages[SCENE_CLIENTS];
     ectl_client *clients[SCENE_CLIENTS];
     for (uint32_t id = 0; id < present; id++)
@@ -12,12 +11,18 @@ static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, ui
     for (uint32_t count = present; count > 0; count--) {
         for (uint32_t id = 0; id < count; id++)
             messages[id] = next_message(memory, clients[id], settings_of(chosen).dim);
-        serve_round(memory, chosen, server, messages, count, &(ectl_bytes){0});
+        const ectl_bytes state = state_of_server(memory, server);
+        REQUIRE(ectl_server_import(twin, state.data, state.size, NULL) == ECTL_OK);
+        ectl_bytes results[2];
+        REQUIRE(serve_round(memory, chosen, server, messages, count, &results[0]) ==
+                serve_round(memory, chosen, twin, messages, count, &results[1]));
+        REQUIRE(same_bytes(results[0], results[1]));
         float h[MOST_ENTRIES] = {0};
         REQUIRE(ectl_server_read(server, h, NULL) == ECTL_OK && all_finite(h, MOST_ENTRIES));
     }
     for (uint32_t id = 0; id < present; id++)
         ectl_client_destroy(clients[id]);
+    ectl_server_destroy(twin);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -171,7 +171,7 @@ static __global__ void __launch_bounds__(PLANNING_THREADS)
     const ectl_key peak =
         max(plan->raw_peak, ectl_peak_of_levels(&wire, {(unsigned)plan->widest, false, plan->top}));
     const unsigned alarms = plan->sends ? ectl_quantiser_alarm(&plan->how, peak) : 0;
-    if (ectl_refuses(alarms, from.step.screened))
+    if (ectl_refuses(alarms, from.step.stateless))
         from.refuse(alarms);
     from.raise(alarms);
     from.book->wire = plan->sends && !alarms ? wire : ectl_empty_payload(wire.dim);

@@ -67,8 +67,12 @@ typedef struct {
 /* NULL in a build without CUDA. The call touches no GPU. */
 const ectl_cuda_backend *ectl_cuda(void);
 
-ECTL_INLINE bool ectl_refuses(unsigned alarms, bool screened) {
-    return alarms & (ECTL_GRADIENT_TOO_LARGE | (screened ? 0 : ECTL_VALUE_TOO_LARGE));
+/*
+ * By the time a value proves too large, state may be overwritten. So a client with any sends nothing
+ * and stops. That must not depend on screening, which differs after a resume or a confirm.
+ */
+ECTL_INLINE bool ectl_refuses(unsigned alarms, bool stateless) {
+    return alarms & (ECTL_GRADIENT_TOO_LARGE | (stateless ? ECTL_VALUE_TOO_LARGE : 0));
 }
 
 /* Reads the `device` setting: the GPU's number, or -1. */

@@ -49,6 +49,13 @@ static ectl_status explain_refusal(const ectl_client *client, unsigned alarms, e
                      client->codec.tuning.spec.text);
 }
 
+/* A pass that was not screened has taken the last message in. */
+static ectl_status refuse_after_pass(ectl_client *client, unsigned alarms, ectl_error *error) {
+    if (!ectl_must_screen(client))
+        ectl_client_forget_sent(client);
+    return explain_refusal(client, alarms, error);
+}
+
 static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradient,
                                   size_t array_count, uint8_t *bytes, size_t *size,
                                   ectl_error *error) {
@@ -63,10 +70,8 @@ static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradien
         ectl_begin_step(client, gradient, part, &step);
         const ectl_payload payload = family->encode(&codec->tuning.spec, codec->workspace, &step,
                                                     bytes + end + ECTL_LABEL_SIZE);
-        if (ectl_refuses(step.alarms, step.screened)) {
-            ectl_client_forget_sent(client);
-            return explain_refusal(client, step.alarms, error);
-        }
+        if (ectl_refuses(step.alarms, step.stateless))
+            return refuse_after_pass(client, step.alarms, error);
         pass_part(client, &step, part);
         end += label_part(client, part, (ectl_outcome){payload, step.alarms}, bytes + end);
     }
@@ -146,15 +151,12 @@ static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient
                                  ectl_error *error) {
     ECTL_TRY(ectl_cuda()->begin_round(client->codec.encoder, gradient, array_count, error));
     const ectl_client before = *client;
-    const bool screened = ectl_must_screen(client);
     const ectl_message header = header_of(client);
     const ectl_arrival *arrival = run_on_gpu(client, gradient, &header, bytes);
     ECTL_TRY(ectl_device_status(&client->setup, error));
-    if (ectl_refuses(arrival->parts->alarms, screened)) {
+    if (ectl_refuses(arrival->parts->alarms, ectl_is_stateless(&client->setup))) {
         *client = before;
-        if (!screened)
-            ectl_client_forget_sent(client);
-        return explain_refusal(client, arrival->parts->alarms, error);
+        return refuse_after_pass(client, arrival->parts->alarms, error);
     }
     *size = ectl_is_dense_start(client)
                 ? complete_dense_start(client, header, *arrival->parts, bytes)

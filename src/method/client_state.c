@@ -2,6 +2,8 @@
 #include "base/status.h"
 #include "method/client.h"
 
+enum { IN_CACHE = 1 << 14 };
+
 typedef struct {
     const ectl_client *client;
     ectl_range range;
@@ -19,7 +21,6 @@ static char *copy_range(const writing *job, char *target, const float *stored, e
 }
 
 static void write_share(void *context, ectl_part part) {
-    enum { IN_CACHE = 1 << 14 };
     const writing *job = context;
     const ectl_client *client = job->client;
     const uint64_t first = job->range.begin;
@@ -95,15 +96,28 @@ static ectl_key peak_of(const ectl_client *client, const float *vectors, size_t 
                    : 0;
 }
 
+/* Of the true e or h, without giving up the means to call the last round off. */
+static ectl_key peak_with_sent(const ectl_client *client, bool of_h) {
+    float piece[IN_CACHE];
+    ectl_key peak = 0;
+    for (uint64_t at = 0; at < client->setup.dim; at += IN_CACHE) {
+        const ectl_range range = {at, ectl_min(at + IN_CACHE, client->setup.dim)};
+        ectl_client_write_state(client, range, of_h ? NULL : piece, of_h ? piece : NULL);
+        const ectl_key found = client->setup.machine.kernels->peak(piece, ECTL_FP32, range.end - at);
+        peak = found > peak ? found : peak;
+    }
+    return peak;
+}
+
 static bool would_overflow(const ectl_client *client, const float *vectors, size_t count,
                            double factor) {
     if (!vectors || factor <= 1)
         return false;
-    ectl_key sent_peak = 0;
-    ectl_payload_is_sound(client->setup.machine.kernels, &client->sent.payload, &sent_peak);
-    double bound = (double)ectl_magnitude_of(peak_of(client, vectors, count)) +
-                   (double)ectl_magnitude_of(sent_peak);
-    return bound * factor >= (double)ectl_magnitude_of(ECTL_KEY_STATE_LIMIT);
+    const ectl_key peak = vectors == client->sent.e || vectors == client->sent.h
+                              ? peak_with_sent(client, vectors == client->h)
+                              : peak_of(client, vectors, count);
+    return (double)ectl_magnitude_of(peak) * factor >=
+           (double)ectl_magnitude_of(ECTL_KEY_STATE_LIMIT);
 }
 
 ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double estimator_factor,
@@ -111,7 +125,7 @@ ectl_status ectl_client_rescale(ectl_client *client, double error_factor, double
     ECTL_TRY(ectl_check_factor(error_factor, error));
     ECTL_TRY(ectl_check_factor(estimator_factor, error));
     if (!client->can_roll_back)
-        ectl_client_settle(client); /* so that no refusal depends on when a device does that */
+        ectl_client_settle(client); /* which makes the checks quick */
     const size_t carried = ectl_carried_vectors(&client->setup);
     const double carried_factor = client->setup.keeps_e ? error_factor : estimator_factor;
     if (would_overflow(client, client->carried, carried, carried_factor) ||

@@ -67,6 +67,7 @@ void ectl_begin_step(const ectl_client *client, const ectl_input *gradient, size
         .dim = setup->dim,
         .gradient = gradient,
         .screened = part > 0 || ectl_must_screen(client),
+        .stateless = ectl_is_stateless(setup),
         .without_gradient = part > 0 && with_e,
         .filters = setup->preset->filters,
         .means = client->carried,

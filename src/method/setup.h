@@ -67,6 +67,10 @@ static inline size_t ectl_carried_vectors(const ectl_setup *setup) {
     return setup->keeps_e + setup->preset->filters;
 }
 
+static inline bool ectl_is_stateless(const ectl_setup *setup) {
+    return ectl_carried_vectors(setup) == 0 && !setup->keeps_h;
+}
+
 /* The entries of h that a client sends along with its message of that round. */
 ectl_range ectl_resync_slice(const ectl_setup *setup, uint64_t round);
 

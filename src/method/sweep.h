@@ -18,6 +18,7 @@ typedef struct {
     uint64_t dim;
     const ectl_input *gradient;
     bool screened;         /* g is known to be within its limit */
+    bool stateless;        /* the client keeps no e, h or means */
     bool without_gradient; /* g counts as zero */
     unsigned filters;      /* the running means that g passes, with the weight eta */
     const float *means;    /* one after another */

@@ -99,15 +99,47 @@ static void a_value_enlarged_past_the_limit_is_refused(void **state) {
     const char *const specs[] = {"randk:1", "dither-biased", "dither-natural:1,norm=1",
                                  "topk-dither:50%,levels=1,norm=1"};
     float *gradient = scratch(LONG * sizeof *gradient);
+    const float *zeros = memset(scratch(LONG * sizeof *zeros), 0, LONG * sizeof *zeros);
     for (size_t i = 0; i < LONG; i++)
         gradient[i] = ECTL_MAX_GRADIENT / 2;
     for (size_t i = 0; i < COUNT_OF(specs); i++) {
         ectl_settings settings = settings_for("compressed-sgd", specs[i], LONG);
+        settings.rollback = i % 2;
         ectl_client *client = new_client(&settings, 0);
+        encode(client, zeros, LONG);
         blob before = client_state(client);
         assert_refused(try_encode(client, &(ectl_input){.data = gradient, .length = LONG}, 1),
                        ECTL_OVERFLOW, "would enlarge");
         assert_same_blob(client_state(client), before);
+        if (settings.rollback)
+            assert_ok(ectl_client_rollback(client, &last_error));
+    }
+}
+
+/* A round that can still be called off makes the next one screen its gradient. */
+static void overflow_is_the_same_after_a_resume(void **state) {
+    (void)state;
+    const char *const methods[] = {"ec", "ef21", "econtrol"};
+    const float large[2] = {0x1.8p111F, 1};
+    for (size_t i = 0; i < 2 * COUNT_OF(methods); i++) {
+        ectl_settings settings = settings_for(methods[i / 2], "round-unbiased:4", 2);
+        settings.start = ECTL_START_AT_GRADIENT;
+        settings.beta = 1;
+        settings.rollback = true;
+        ectl_client *steady = new_client(&settings, 0);
+        settings.rollback = i % 2;
+        ectl_client *resumed = new_client(&settings, 0);
+        encode(steady, large, 2);
+        assert_ok(ectl_client_retune(steady, "round-unbiased:1e15", ECTL_DEFAULT, 1, &last_error));
+        encode(steady, large, 2);
+        const blob saved = client_state(steady);
+        assert_ok(ectl_client_import(resumed, saved.data, saved.size, &last_error));
+
+        const float turned[2] = {-large[0], 1};
+        assert_same_blob(encode(steady, turned, 2), encode(resumed, turned, 2));
+        assert_same_blob(client_state(steady), client_state(resumed));
+        assert_refused(try_encode(resumed, &(ectl_input){.data = large, .length = 2}, 1),
+                       ECTL_OVERFLOW, "diverged");
     }
 }
 
@@ -288,10 +320,14 @@ static void decaying_state_never_stays_subnormal(void **state) {
 /* The stored e still holds the large entry that was sent, and the true one does not. */
 static void rescaling_goes_by_the_true_state(void **state) {
     (void)state;
-    const ectl_settings settings = settings_for("ec", "topk:1", 2);
-    ectl_client *client = new_client(&settings, 0);
-    encode(client, (float[]){1e30F, 1}, 2);
-    assert_ok(ectl_client_rescale(client, 1e10, 1, &last_error));
+    ectl_settings settings = settings_for("ec", "topk:1", 2);
+    for (int rollback = 0; rollback < 2; rollback++) {
+        settings.rollback = rollback;
+        ectl_client *client = new_client(&settings, 0);
+        encode(client, (float[]){1e30F, 1}, 2);
+        assert_refused(ectl_client_rescale(client, 1e37, 1, &last_error), ECTL_OVERFLOW, "rescal");
+        assert_ok(ectl_client_rescale(client, 1e10, 1, &last_error));
+    }
 }
 
 int main(void) {
@@ -307,6 +343,7 @@ int main(void) {
         TEST(a_frozen_array_stands_still),
         TEST(rescaling_multiplies_the_state),
         TEST(decaying_state_never_stays_subnormal),
+        TEST(overflow_is_the_same_after_a_resume),
         TEST(a_value_enlarged_past_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
