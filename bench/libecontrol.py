@@ -31,6 +31,8 @@ class Settings(c.Structure):
         ("slices", c.c_uint32),
         ("slice", c.c_uint32),
         ("downlink", c.c_char_p),
+        ("sampled", c.c_bool),
+        ("generous", c.c_bool),
         ("eta", c.c_double),
         ("seed", c.c_uint64),
         ("threads", c.c_uint),
@@ -40,6 +42,7 @@ class Settings(c.Structure):
         ("keep_client_estimators", c.c_bool),
         ("receiver", c.c_bool),
         ("error_outside", c.c_bool),
+        ("no_overshoot", c.c_bool),
     )
 
 

@@ -91,6 +91,8 @@ typedef struct {
     uint32_t slices;      /* with 2 or more, calls take whole vectors and touch only one slice: */
     uint32_t slice;       /* this one, from 0 */
     const char *downlink; /* the SPEC with which ectl_server_relay() compresses, or NULL */
+    bool sampled;         /* auto: only some of the clients take part in a round */
+    bool generous;        /* auto: a small model may take a twentieth of its bytes, for quality */
 
     /* These are local. */
     double eta;         /* 0..1; docs/methods.md says what it is to each method */
@@ -101,11 +103,14 @@ typedef struct {
     bool rollback; /* client: allow ectl_client_rollback(), for a second copy of e or the means */
     bool keep_client_estimators; /* server: keep each client's h, for one vector per client */
     bool receiver;               /* server: its one client is the relay that has these settings */
-    bool error_outside; /* ec: the caller keeps e, encodes e + g, and subtracts the message from it
-                         */
+    bool error_outside; /* ec: the caller keeps e, encodes e + g, and subtracts the message */
+    bool no_overshoot;  /* client: the description's `scale` is at most 1 */
 } ectl_settings;
 
 ectl_settings ectl_default_settings(void);
+
+/* Whether a name leaves the choice to the library: NULL or "auto". */
+bool ectl_is_auto(const char *name);
 
 /* What the settings come to once the defaults are filled in. */
 typedef struct {
@@ -114,9 +119,8 @@ typedef struct {
     uint64_t dim;         /* of the whole; the rest is of the slice, if there are several */
     double density;       /* the largest share of the entries that a part of a message carries */
     size_t message_bytes; /* the most, apart from a dense start and the slice of h */
-    double
-        scale; /* the method takes the compressor times this, to make it contractive if need be */
-    double delta; /* as in ectl_constants */
+    double scale;         /* the method takes the compressor times this; docs/methods.md says why */
+    double delta;         /* as in ectl_constants */
     double eta;
     double beta;
     bool tunes_eta; /* whether the method leaves it to choose; otherwise it defines the method */
@@ -128,6 +132,14 @@ typedef struct {
     uint32_t running_means;
     bool keeps_error;
     bool keeps_estimator;
+    bool factors_matrices; /* the compressor does, so it needs the arrays' shapes */
+
+    /* What the method asks of the training loop. */
+    bool repeats; /* a gradient is the mean of `parts` batches, and the downlink has the method too
+                   */
+    bool gossips; /* there is no server: clients encode their parameters for their neighbours */
+    bool starts_at_optimum; /* the first gradient is to be taken there */
+
     const char *isa;
 } ectl_description;
 
@@ -322,6 +334,9 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
 /* The rank that has a client or a slice, of `count`. Each rank's follow one another. */
 uint32_t ectl_owner(uint32_t item, uint32_t count, uint32_t ranks);
 
+/* The first item of a rank, whose last comes before the next rank's first. */
+uint64_t ectl_first_owned(uint32_t rank, uint64_t count, uint32_t ranks);
+
 /* ---- Federation: docs/federation.md has the protocol ---------------------------------------- */
 
 /*
@@ -471,8 +486,7 @@ typedef struct {
 ectl_status ectl_compressor_constants(const char *compressor, uint64_t dim,
                                       ectl_constants *constants, ectl_error *error);
 
-/* A1 to A8 by number, or NULL. The example names the parameters, and the summary is the condition.
- */
+/* A1 to A8 by number, or NULL. The example names the parameters; the summary is the condition. */
 const ectl_item *ectl_assumption(unsigned number);
 
 /* The constants that an assumption implies. Its parameters come in the order of its example. */

@@ -34,13 +34,13 @@ static option_set options_of(const char *method) {
     const struct {
         size_t flag;
         bool taken;
-    } cases[] = {{COMPRESSOR, !is_method(&codec, "sgd")},
+    } cases[] = {{COMPRESSOR, strcmp(codec.method, "sgd") != 0},
                  {ETA, codec.tunes_eta},
                  {BETA, codec.tunes_beta},
                  {START, codec.keeps_estimator},
                  {WARMUP, codec.warmup > 0},
-                 {REPEATS, is_method(&codec, "neolithic")},
-                 {TOPOLOGY, is_method(&codec, "choco")}};
+                 {REPEATS, codec.repeats},
+                 {TOPOLOGY, codec.gossips}};
     option_set taken = ~UINT64_C(0);
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         taken &= ~((option_set)!cases[i].taken << cases[i].flag);
@@ -97,8 +97,7 @@ static bool add_run(const arguments *given, const char **values, grid *all, fail
         return true;
     }
     /* What auto comes to depends on the model. */
-    const bool open = strcmp(run->method, "auto") == 0 &&
-                      (!values[COMPRESSOR] || strcmp(values[COMPRESSOR], "auto") == 0);
+    const bool open = ectl_is_auto(run->method) && ectl_is_auto(values[COMPRESSOR]);
     run->compressor = arena_format(all->memory, "%s", open ? "auto" : codec.compressor);
     arguments own = *given;
     own.values = values;

@@ -22,10 +22,10 @@ static void spell_out(const arguments *given, const recipe *plan, const char **v
     values[DOWNLINK] = *plan->exchange.downlink ? plan->exchange.downlink
                        : values[DOWNLINK]       ? "none"
                                                 : NULL;
-    if (plan->settings.beta == 0)
+    if (plan->codec.beta == 0 && (plan->codec.tunes_beta || values[BETA]))
         values[BETA] = "0";
     values[CLIENTS] = arena_format(given->memory, "%zu", plan->task->clients);
-    if (is_method(&plan->codec, "neolithic") && !given->values[DOWNLINK])
+    if (plan->codec.repeats && !given->values[DOWNLINK])
         values[DOWNLINK] = NULL;
     if (!values[EPOCHS])
         values[ROUNDS] = arena_format(given->memory, "%" PRIu64, plan->steps.rounds);

@@ -196,7 +196,7 @@ static bool report_divergence(const training *run, const char *how, outcome *res
     if (run->round == 0)
         advice = "The first gradient is already too large; scale the features and labels down";
     else if (codec->keeps_estimator && codec->delta > 0 && codec->parts == 1 &&
-             (codec->keeps_error || is_method(codec, "choco")) &&
+             (codec->keeps_error || codec->gossips) &&
              codec->eta * codec->beta > (is_random(codec) ? 0.5 : 1.5) * codec->delta)
         advice = "Lower --eta or --beta, or leave them out: with this compressor they can be "
                  "unstable at any step size";

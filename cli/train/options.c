@@ -24,7 +24,7 @@ static bool parse_widths(char *text, model_choice *model) {
 }
 
 static bool parse_model(arena *memory, const char *text, model_choice *model, failure *why) {
-    if (!text || is(text, "auto"))
+    if (ectl_is_auto(text))
         return true;
     const char *widths = after_prefix(text, "mlp:");
     if (!widths)
@@ -39,7 +39,7 @@ static bool parse_model(arena *memory, const char *text, model_choice *model, fa
 }
 
 static bool parse_task(const char *text, model_choice *model, failure *why) {
-    if (!text || is(text, "auto"))
+    if (ectl_is_auto(text))
         return true;
     const bool regression = is(text, "regression");
     if (!regression && !is(text, "classification"))
@@ -124,9 +124,9 @@ bool read_file_options(const arguments *given, reading *how, failure *why) {
 static bool parse_step(const arguments *given, train_options *options, failure *why) {
     const char *text = given->values[STEP];
     const bool multiple = text && *text && text[strlen(text) - 1] == 'x';
-    options->step_rule = !text || is(text, "auto") || multiple ? STEP_AUTO
-                         : is(text, "theory")                  ? STEP_THEORY
-                                                               : STEP_GIVEN;
+    options->step_rule = ectl_is_auto(text) || multiple ? STEP_AUTO
+                         : is(text, "theory")           ? STEP_THEORY
+                                                        : STEP_GIVEN;
     if ((multiple || options->step_rule == STEP_GIVEN) &&
         !parse_real(arena_format(given->memory, "%.*s", (int)strlen(text) - multiple, text),
                     FLT_MIN, FLT_MAX, multiple ? &options->step_factor : &options->steps.size))
@@ -253,9 +253,8 @@ bool read_train_options(const arguments *given, train_options *options, failure 
         return true;
     /* No theorem covers what auto chooses. */
     const bool wants_proof = is(values[STEP], "theory") && !is(given->command, "plan");
-    options->codec.method = wants_proof && (!values[METHOD] || is(values[METHOD], "auto"))
-                                ? "econtrol"
-                                : values[METHOD];
+    options->codec.method =
+        wants_proof && ectl_is_auto(values[METHOD]) ? "econtrol" : values[METHOD];
     options->codec.compressor = values[COMPRESSOR];
     options->codec.downlink =
         !values[DOWNLINK] && (is(values[STEP], "theory")) ? "none" : values[DOWNLINK];

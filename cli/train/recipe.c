@@ -44,15 +44,9 @@ bool outline_recipe(const problem *task, const train_options *options, const cha
     plan->settings.arrays = task->arrays;
     plan->settings.array_count = task->array_count;
     plan->settings.seed = options->seed;
+    plan->settings.sampled = plan->sampled < task->clients;
     if (!describe(plan, why))
         return false;
-    /* An h that is seldom sampled would hold the run back. */
-    if ((!method || strcmp(method, "auto") == 0) && plan->codec.keeps_estimator &&
-        plan->sampled < task->clients && plan->settings.beta == ECTL_DEFAULT) {
-        plan->settings.beta = 0;
-        if (!describe(plan, why))
-            return false;
-    }
     plan->steps.rounds = rounds_of(plan);
     if (plan->codec.warmup == 0 || plan->settings.warmup > 0)
         return true;
@@ -66,9 +60,8 @@ static bool check_memory(const recipe *plan, failure *why) {
     const ectl_description *codec = &plan->codec;
     const double shared_vectors = 4;
     const double vector = (double)task->dim * sizeof(float);
-    const unsigned own_model = is_method(codec, "choco") || plan->options->sends_updates
-                                   ? 2U + plan->options->optimizer.adamw
-                                   : 0;
+    const unsigned own_model =
+        codec->gossips || plan->options->sends_updates ? 2U + plan->options->optimizer.adamw : 0;
     /* Where delta is 0, messages are usually far below their limit. */
     const double per_client = (codec->keeps_error + codec->running_means + codec->keeps_estimator +
                                codec->starts_at_gradient + own_model) *
@@ -121,7 +114,7 @@ bool make_recipe(arena *memory, const problem *task, const train_options *option
     if (options->codec.warmup >= plan->steps.rounds || plan->steps.ramp > plan->steps.rounds)
         return REFUSE(why, "--%s is as long as the run; give more --rounds",
                       options->codec.warmup >= plan->steps.rounds ? "warmup" : "ramp");
-    const bool ideal = is_method(&plan->codec, "ec-ideal") && plan->codec.starts_at_gradient;
+    const bool ideal = plan->codec.starts_at_optimum;
     const bool measures =
         options->step_rule == STEP_THEORY || options->iterate == ECTL_WEIGHTED_ITERATE;
     solution best = {0};

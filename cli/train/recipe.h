@@ -25,12 +25,8 @@ bool outline_recipe(const problem *task, const train_options *options, const cha
 bool make_recipe(arena *memory, const problem *task, const train_options *options, recipe *plan,
                  failure *why);
 
-static inline bool is_method(const ectl_description *codec, const char *name) {
-    return strcmp(codec->method, name) == 0;
-}
-
 static inline size_t batches_in_round(const ectl_description *codec) {
-    return is_method(codec, "neolithic") ? codec->parts : 1;
+    return codec->repeats ? codec->parts : 1;
 }
 
 #endif

@@ -75,7 +75,7 @@ bool training_open(training *run, const recipe *plan, progress *bar, failure *wh
     run->mean =
         average_open(&run->memory, options->iterate, fmax(1 - plan->steps.size * plan->mu / 2, 0),
                      options->seed, task->dim);
-    if (is_method(&plan->codec, "choco"))
+    if (plan->codec.gossips)
         run->mixing = (gossip){task, options->graph, (float)plan->codec.eta,
                                NEW(&run->memory, float, task->clients * task->dim)};
     ectl_error error;

@@ -12,7 +12,7 @@ typedef struct {
 static passage passage_of(const ectl_description *codec) {
     ectl_constants of = {0};
     ectl_compressor_constants(codec->compressor, codec->dim, &of, NULL);
-    if (after_prefix(codec->compressor, "lowrank:"))
+    if (codec->factors_matrices)
         return (passage){.gain = 1}; /* the steepest directions get through at once */
     if (of.unbiased)
         return (passage){codec->scale, codec->scale == 1 ? of.omega : 0, true};
@@ -23,7 +23,7 @@ static passage passage_of(const ectl_description *codec) {
 /* What a method adds to the compressor's delay. Gossip's is in the clients' differences alone. */
 static double lag_of(const ectl_description *codec, double delay) {
     const double of_gossip = 0.2; /* found by trial */
-    if (is_method(codec, "choco"))
+    if (codec->gossips)
         return of_gossip * (1 / codec->eta - 1);
     if (codec->running_means == 0)
         return 0;
@@ -39,7 +39,7 @@ static passage passage_down(const recipe *plan) {
     ectl_description down;
     settings.downlink = plan->exchange.downlink;
     settings.receiver = true;
-    return *settings.downlink && !is_method(&plan->codec, "neolithic") &&
+    return *settings.downlink && !plan->codec.repeats &&
                    ectl_describe(&settings, &down, NULL) == ECTL_OK
                ? passage_of(&down)
                : (passage){.gain = 1};

@@ -41,10 +41,10 @@ size_t cpus_of_rank(void) {
                    larger((size_t)sysconf(_SC_NPROCESSORS_ONLN) / place.on_this_host, 1));
 }
 
-/* The inverse of ectl_owner(). */
 item_range items_of(size_t rank, size_t count) {
-    return (item_range){(rank * count + place.count - 1) / place.count,
-                        ((rank + 1) * count + place.count - 1) / place.count};
+    const uint32_t ranks = (uint32_t)place.count;
+    return (item_range){ectl_first_owned((uint32_t)rank, count, ranks),
+                        ectl_first_owned((uint32_t)rank + 1, count, ranks)};
 }
 
 typedef struct {

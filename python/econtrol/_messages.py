@@ -1,5 +1,6 @@
 """Messages without a method's memory."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from econtrol import _core
 from econtrol._arrays import Bytes, Floats, Vector, as_input, as_output, listed
-from econtrol._settings import pack
+from econtrol._settings import describe, pack
 from econtrol.errors import Error
 
 
@@ -19,12 +20,17 @@ class MessageInfo(NamedTuple):
     size: int
 
 
+@functools.lru_cache
+def _needs_shapes(compressor: str) -> bool:
+    return describe(pack(1, "compressed-sgd", compressor, {})).factors_matrices
+
+
 def compress(x: Vector, compressor: str = "auto", seed: int = 0) -> bytes:
     """The message of C(x). A random compressor draws the same again for the same seed."""
     arrays = listed(x, None)
     shapes = {str(i): np.shape(array) for i, array in enumerate(arrays)}
     # The other compressors give the same message for any shapes.
-    dim = shapes if str(compressor).startswith("lowrank") else sum(map(math.prod, shapes.values()))
+    dim = shapes if _needs_shapes(compressor) else sum(map(math.prod, shapes.values()))
     client = _core.client_create(pack(dim, "compressed-sgd", compressor, {"seed": seed}), 0)
     return _core.client_encode(client, map(as_input, arrays))
 

@@ -34,6 +34,8 @@ class Options(MethodOptions, total=False):
     error_outside: bool
     downlink: str | None
     receiver: bool
+    sampled: bool
+    generous: bool
     slices: int
     slice: int
 
@@ -53,6 +55,9 @@ class Description(NamedTuple):
     starts_at_gradient: bool
     keeps_error: bool
     keeps_estimator: bool
+    factors_matrices: bool
+    gossips: bool
+    starts_at_optimum: bool
     isa: str
 
 
@@ -118,6 +123,8 @@ def pack(dim: int | Shapes, method: str, compressor: str, options: Options) -> t
         options.get("keep_client_estimators", False),
         options.get("error_outside", False),
         options.get("receiver", False),
+        options.get("sampled", False),
+        options.get("generous", False),
         whole("slices", options.get("slices", 0), 32),
         whole("slice", options.get("slice", 0), 32),
         options.get("downlink"),

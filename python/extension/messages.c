@@ -85,12 +85,14 @@ FUNCTION(describe) {
     const bool described =
         settings_read(given, &settings) && succeeded(ectl_describe(&settings, &d, &error), &error);
     settings_release(&settings);
-    return described ? Py_BuildValue("ssKnddddINNNs", d.method, d.compressor, d.dim,
-                                     d.message_bytes, d.scale, d.delta, d.eta, d.beta, d.parts,
-                                     PyBool_FromLong(d.starts_at_gradient),
-                                     PyBool_FromLong(d.keeps_error),
-                                     PyBool_FromLong(d.keeps_estimator), d.isa)
-                     : NULL;
+    return described
+               ? Py_BuildValue("ssKnddddINNNNNNs", d.method, d.compressor, d.dim, d.message_bytes,
+                               d.scale, d.delta, d.eta, d.beta, d.parts,
+                               PyBool_FromLong(d.starts_at_gradient),
+                               PyBool_FromLong(d.keeps_error), PyBool_FromLong(d.keeps_estimator),
+                               PyBool_FromLong(d.factors_matrices), PyBool_FromLong(d.gossips),
+                               PyBool_FromLong(d.starts_at_optimum), d.isa)
+               : NULL;
 }
 
 FUNCTION(plan_exchange) {

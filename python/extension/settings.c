@@ -25,18 +25,20 @@ bool settings_read(PyObject *given, ectl_settings *settings) {
     *s = ectl_default_settings();
     PyObject *arrays;
     int start;
-    int switches[4];
-    if (!PyArg_ParseTuple(given, "zzKOddIiKIKIzzppppIIz", &s->method, &s->compressor, &s->dim,
+    int switches[6];
+    if (!PyArg_ParseTuple(given, "zzKOddIiKIKIzzppppppIIz", &s->method, &s->compressor, &s->dim,
                           &arrays, &s->eta, &s->beta, &s->resync_period, &start, &s->warmup,
                           &s->repeats, &s->seed, &s->threads, &s->isa, &s->device, &switches[0],
-                          &switches[1], &switches[2], &switches[3], &s->slices, &s->slice,
-                          &s->downlink))
+                          &switches[1], &switches[2], &switches[3], &switches[4], &switches[5],
+                          &s->slices, &s->slice, &s->downlink))
         return false;
     s->start = (ectl_start)start;
     s->rollback = switches[0];
     s->keep_client_estimators = switches[1];
     s->error_outside = switches[2];
     s->receiver = switches[3];
+    s->sampled = switches[4];
+    s->generous = switches[5];
     return read_arrays(arrays, settings);
 }
 

@@ -68,8 +68,8 @@ typedef struct {
 const ectl_cuda_backend *ectl_cuda(void);
 
 /*
- * By the time a value proves too large, state may be overwritten. So a client with any sends nothing
- * and stops. That must not depend on screening, which differs after a resume or a confirm.
+ * By the time a value proves too large, state may be overwritten. So a client with any sends
+ * nothing and stops. That must not depend on screening, which differs after a resume or a confirm.
  */
 ECTL_INLINE bool ectl_refuses(unsigned alarms, bool stateless) {
     return alarms & (ECTL_GRADIENT_TOO_LARGE | (stateless ? ECTL_VALUE_TOO_LARGE : 0));

@@ -61,8 +61,6 @@ static ectl_status append(ectl_client *client, const float *step, uint8_t *messa
 ectl_status ectl_send(ectl_sender sender, const float *step, float *scratch, float *echo,
                       uint8_t *messages, size_t *size, ectl_error *error) {
     ectl_client *client = sender.client;
-    /* Sending too much, as `lowrank` does for gradients, amplifies the swings of sampled rounds. */
-    client->codec.tuning.scale = fmin(client->codec.tuning.scale, 1);
     const double allowed = sender.most_messages > 1 ? allowed_squared_error(client, step, echo) : 0;
     *size = 0;
     ECTL_TRY(append(client, step, messages, size, error));

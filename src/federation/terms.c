@@ -20,9 +20,7 @@ static ectl_status name_uplink(ectl_settings up, ectl_federation *names, ectl_er
     }
     ectl_description described;
     ECTL_TRY(ectl_describe(&up, &described, error));
-    const ectl_preset *preset;
-    ECTL_TRY(ectl_preset_named(described.method, &preset, error));
-    if (preset->gossips)
+    if (described.gossips)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "%s has no server, so it cannot have a hub",
                          described.method);
     /* An exact compressor leaves no error to keep. */
@@ -54,6 +52,8 @@ ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
     terms->up = *settings;
     terms->up.downlink = NULL;
     terms->up.rollback = terms->up.keep_client_estimators = false;
+    /* Sending too much, as `lowrank` does for gradients, amplifies the swings of sampled rounds. */
+    terms->up.no_overshoot = true;
     ECTL_TRY(name_uplink(terms->up, &terms->names, error));
     terms->up.method = terms->names.method;
     terms->up.compressor = terms->names.compressor;
@@ -71,6 +71,7 @@ ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
     down->seed = ~settings->seed;
     down->threads = settings->threads;
     down->isa = settings->isa;
+    down->no_overshoot = true;
     ectl_description described;
     ECTL_TRY(ectl_describe(down, &described, error));
     down->compressor = memcpy(terms->names.downlink, described.compressor, ECTL_SPEC_SIZE);

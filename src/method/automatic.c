@@ -1,14 +1,20 @@
 #include "method/automatic.h"
 
-#include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "compress/compressor.h"
 
 /* In floats. A hundredth of the vector must also hold the header, and a transport's framing. */
 enum { FRAMING = 46, FEWEST = 448 };
 
+enum { GENEROUS = 4096 }; /* floats that take little more than the network's delay */
+
 enum { NARROWEST = 6 }; /* a narrower matrix has too few factors to leave out */
+
+bool ectl_is_auto(const char *name) {
+    return !name || strcmp(name, "auto") == 0;
+}
 
 bool ectl_needs_shapes(const char *compressor) {
     ectl_spec spec;
@@ -31,7 +37,8 @@ const char *ectl_hundredth(const ectl_settings *settings, uint64_t dim, ectl_spe
     if (dim <= 3 * floats)
         return "topk:100%,values=q8";
     if (is_mostly_matrices(settings, dim)) {
-        snprintf(room, ECTL_SPEC_SIZE, "lowrank:%" PRIu64, floats);
+        const size_t granted = settings->generous ? ectl_min(dim / 21 - FRAMING, GENEROUS) : 0;
+        snprintf(room, ECTL_SPEC_SIZE, "lowrank:%zu", ectl_max(floats, granted));
         return room;
     }
     /* With its index, a value takes about a third of a float. */
@@ -40,20 +47,16 @@ const char *ectl_hundredth(const ectl_settings *settings, uint64_t dim, ectl_spe
     return room;
 }
 
-const char *ectl_chosen_compressor(const ectl_settings *settings, uint64_t dim,
-                                   ectl_spec_text room) {
-    if (!ectl_is_auto(settings->compressor) || !ectl_is_auto(settings->method))
-        return settings->compressor;
-    /* It may be a network's, which Top-K serves only with many more bytes. */
-    if (settings->array_count == 0)
-        return "topk:30%,values=q4";
-    return ectl_hundredth(settings, dim, room);
-}
-
-/* Factors carry a client's whole difference from the others at once. Top-K needs h for that. */
-const char *ectl_chosen_method(const ectl_settings *settings, uint64_t dim) {
+void ectl_choose(ectl_settings *settings, uint64_t dim, ectl_spec_text room) {
     if (!ectl_is_auto(settings->method))
-        return settings->method;
-    const char *compressor = ectl_chosen_compressor(settings, dim, (ectl_spec_text){0});
-    return ectl_needs_shapes(compressor) ? "ec" : "damped";
+        return;
+    /* A vector without shapes may be a network's, which Top-K serves only with many more bytes. */
+    if (ectl_is_auto(settings->compressor))
+        settings->compressor =
+            settings->array_count > 0 ? ectl_hundredth(settings, dim, room) : "topk:30%,values=q4";
+    /* Factors carry a client's whole difference from the others at once. Top-K needs h for that. */
+    settings->method = ectl_needs_shapes(settings->compressor) ? "ec" : "damped";
+    /* An h that is seldom sampled would hold the run back. */
+    if (settings->sampled && settings->beta == ECTL_DEFAULT)
+        settings->beta = 0;
 }

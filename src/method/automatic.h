@@ -2,20 +2,15 @@
 #ifndef ECTL_METHOD_AUTOMATIC_H
 #define ECTL_METHOD_AUTOMATIC_H
 
-#include <string.h>
-
-#include "method/presets.h"
-
-static inline bool ectl_is_auto(const char *name) {
-    return !name || strcmp(name, "auto") == 0;
-}
+#include "econtrol.h"
 
 typedef char ectl_spec_text[ECTL_SPEC_SIZE];
 
-/* These are for settings that have been measured. The first may write to `room`. */
-const char *ectl_chosen_compressor(const ectl_settings *settings, uint64_t dim,
-                                   ectl_spec_text room);
-const char *ectl_chosen_method(const ectl_settings *settings, uint64_t dim);
+/*
+ * Replaces `auto` in the method and the compressor, and sets beta where that belongs to the choice.
+ * The settings have been measured, and may come to point at `room`.
+ */
+void ectl_choose(ectl_settings *settings, uint64_t dim, ectl_spec_text room);
 
 /* The best in a hundredth of the fp32 bytes, or in what a small vector needs. */
 const char *ectl_hundredth(const ectl_settings *settings, uint64_t dim, ectl_spec_text room);

@@ -17,10 +17,8 @@ static bool allocate_codec(const ectl_client *client, ectl_codec *codec) {
     const ectl_setup *setup = &client->setup;
     const ectl_spec *spec = &codec->tuning.spec;
     codec->payload_bound = spec->family->largest_payload(spec, setup->dim).size;
-    const size_t longest_slice =
-        setup->keeps_h ? ectl_ceil_div(setup->dim, setup->resync_period) : 0;
     const size_t message_bound =
-        ectl_message_size(setup->parts, codec->payload_bound, longest_slice);
+        ectl_message_size(setup->parts, codec->payload_bound, ectl_longest_resync_slice(setup));
     if (setup->machine.gpu) {
         codec->encoder =
             ectl_cuda()->create_encoder(setup->machine.gpu, spec, setup->dim, message_bound);
@@ -112,7 +110,7 @@ void ectl_client_destroy(ectl_client *client) {
 ectl_status ectl_client_retune(ectl_client *client, const char *compressor, double eta, double beta,
                                ectl_error *error) {
     ectl_tuning tuning;
-    ECTL_TRY(ectl_tuning_resolve(client->setup.preset, client->setup.tuning.spec.shapes,
+    ECTL_TRY(ectl_tuning_resolve(ectl_footing_of(&client->setup),
                                  compressor ? compressor : client->codec.tuning.spec.text, eta,
                                  beta, &tuning, error));
     return ectl_client_apply_tuning(client, &tuning, error);

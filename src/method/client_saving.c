@@ -88,8 +88,8 @@ ectl_status ectl_client_import(ectl_client *client, const void *state, size_t si
     ectl_key limit = fields.near_overflow ? ECTL_KEY_VALUE_LIMIT : ECTL_KEY_OF_POWER(122);
     ectl_tuning tuning;
     if (peak >= limit || fields.compressor[ECTL_SPEC_SIZE - 1] != '\0' ||
-        ectl_tuning_resolve(setup->preset, setup->tuning.spec.shapes, fields.compressor, fields.eta,
-                            fields.beta, &tuning, NULL) != ECTL_OK)
+        ectl_tuning_resolve(ectl_footing_of(setup), fields.compressor, fields.eta, fields.beta,
+                            &tuning, NULL) != ECTL_OK)
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the client state holds NaN, infinity or a value out of range");
     ECTL_TRY(ectl_client_apply_tuning(client, &tuning, error));

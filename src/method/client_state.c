@@ -103,7 +103,8 @@ static ectl_key peak_with_sent(const ectl_client *client, bool of_h) {
     for (uint64_t at = 0; at < client->setup.dim; at += IN_CACHE) {
         const ectl_range range = {at, ectl_min(at + IN_CACHE, client->setup.dim)};
         ectl_client_write_state(client, range, of_h ? NULL : piece, of_h ? piece : NULL);
-        const ectl_key found = client->setup.machine.kernels->peak(piece, ECTL_FP32, range.end - at);
+        const ectl_key found =
+            client->setup.machine.kernels->peak(piece, ECTL_FP32, range.end - at);
         peak = found > peak ? found : peak;
     }
     return peak;

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/status.h"
-#include "method/automatic.h"
 #include "method/setup.h"
 
 enum {
@@ -14,7 +13,7 @@ enum {
 
 /* About twice the size of a client's message. */
 static void usual_downlink(const ectl_description *uplink, char *spec) {
-    if (ectl_needs_shapes(uplink->compressor)) {
+    if (uplink->factors_matrices) {
         snprintf(spec, ECTL_SPEC_SIZE, "lowrank:%zu", 2 * uplink->message_bytes / sizeof(float));
         return;
     }
@@ -34,21 +33,19 @@ static bool keeps_a_count(const ectl_description *codec) {
 }
 
 static bool is(const char *text, const char *word) {
-    return text && strcmp(text, word) == 0;
+    return strcmp(text, word) == 0;
 }
 
 static uint32_t usual_slices(const ectl_settings *settings, const ectl_description *up,
                              const ectl_description *down, uint32_t clients) {
     const bool dense_down = is(down->compressor, "none");
-    /* Slices would change what a compressor selects, which only a lossy downlink may bring along.
-     */
+    /* Slices change what a compressor selects, which only a lossy downlink may bring along. */
     if (keeps_a_count(up) || keeps_a_count(down) || (dense_down && !is(up->compressor, "none")))
         return 1;
     const size_t affordable = ectl_min(up->message_bytes, down->message_bytes) /
                               (dense_down ? DENSE_SLICE_BYTES : SLICE_BYTES);
     const size_t most =
-        ectl_most_slices(settings, up->dim,
-                         ectl_needs_shapes(up->compressor) || ectl_needs_shapes(down->compressor));
+        ectl_most_slices(settings, up->dim, up->factors_matrices || down->factors_matrices);
     return (uint32_t)ectl_max(ectl_min(ectl_min(affordable, clients), most), 1);
 }
 
@@ -75,19 +72,18 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
     ECTL_TRY(ectl_describe(&whole, &up, error));
 
     char usual[ECTL_SPEC_SIZE] = "none";
-    const bool automatic =
-        settings->downlink ? is(settings->downlink, "auto") : ectl_is_auto(settings->method);
+    const bool automatic = ectl_is_auto(settings->downlink ? settings->downlink : settings->method);
     if (automatic && clients > ECTL_FEW_CLIENTS && clients * up.message_bytes > FEW_BYTES &&
         !is(up.compressor, "none"))
         usual_downlink(&up, usual);
     whole.downlink = settings->downlink && !automatic ? settings->downlink
-                     : ectl_goes_both_ways(up.method) ? up.compressor
+                     : up.repeats                     ? up.compressor
                                                       : usual;
     whole.receiver = true;
     ectl_description down;
     ECTL_TRY(ectl_describe(&whole, &down, error));
 
-    const bool as_published = ectl_goes_both_ways(up.method) && !settings->downlink;
+    const bool as_published = up.repeats && !settings->downlink;
     *exchange =
         (ectl_exchange){.slices = settings->slices ? settings->slices
                                   : as_published   ? 1
@@ -102,4 +98,8 @@ ectl_status ectl_plan_exchange(const ectl_settings *settings, uint32_t clients, 
 
 uint32_t ectl_owner(uint32_t item, uint32_t count, uint32_t ranks) {
     return (uint32_t)((uint64_t)item * ranks / count);
+}
+
+uint64_t ectl_first_owned(uint32_t rank, uint64_t count, uint32_t ranks) {
+    return count / ranks * rank + ectl_ceil_div(count % ranks * rank, ranks);
 }

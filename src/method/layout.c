@@ -99,12 +99,15 @@ static ectl_status check_total(const ectl_layout *layout, uint64_t total, ectl_e
     return ECTL_OK;
 }
 
+static ectl_layout layout_for_one(const ectl_layout *layout, uint64_t length) {
+    return layout->count > 1 && length == layout->dim ? (ectl_layout){.dim = layout->dim} : *layout;
+}
+
 ectl_layout ectl_layout_for(const ectl_layout *layout, const ectl_input *arrays, size_t count) {
     for (size_t i = 0; arrays && count > layout->count && i < count; i++)
         if (arrays[i].frozen)
             return (ectl_layout){.dim = layout->dim};
-    const bool flat = arrays && count == 1 && layout->count > 1 && arrays->length == layout->dim;
-    return flat ? (ectl_layout){.dim = layout->dim} : *layout;
+    return arrays && count == 1 ? layout_for_one(layout, arrays->length) : *layout;
 }
 
 ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input *arrays,
@@ -120,8 +123,8 @@ ectl_status ectl_layout_check_inputs(const ectl_layout *layout, const ectl_input
 
 ectl_status ectl_layout_check_outputs(const ectl_layout *layout, const ectl_output *arrays,
                                       size_t count, ectl_error *error) {
-    const ectl_input first = {.length = arrays && count == 1 ? arrays->length : 0};
-    const ectl_layout fitting = ectl_layout_for(layout, &first, count == 1);
+    const ectl_layout fitting =
+        arrays && count == 1 ? layout_for_one(layout, arrays->length) : *layout;
     layout = &fitting;
     ECTL_TRY(check_count(layout, arrays, count, error));
     uint64_t total = 0;

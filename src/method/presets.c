@@ -13,7 +13,8 @@ static const ectl_preset presets[] = {
     {METHOD("ec", "classic error feedback: what was not sent is sent later"), .eta = ECTL_ONE,
      .analysis = ECTL_BY_EC},
     {METHOD("ec-ideal", "ec on the gradient less its value at the optimum, which is sent first"),
-     .eta = ECTL_ONE, .starts_at_gradient = true, .analysis = ECTL_BY_EC_IDEAL},
+     .eta = ECTL_ONE, .starts_at_gradient = true, .starts_at_optimum = true,
+     .analysis = ECTL_BY_EC_IDEAL},
     {METHOD("ec-approximate", "the same, with that value estimated by a warm-up of ef21"),
      .eta = ECTL_ONE, .starts_at_gradient = true, .warms_up = true,
      .analysis = ECTL_BY_EC_WARMED_UP},
@@ -34,8 +35,7 @@ static const ectl_preset presets[] = {
     {METHOD("choco", "no server: clients gossip compressed parameters, with the step eta"),
      .eta = ECTL_SAFE_DELTA, .beta = ECTL_ONE, .gossips = true, .analysis = ECTL_RATE_OF_CHOCO},
     {METHOD("neolithic", "ec both ways, with several batches and compressions in each round"),
-     .eta = ECTL_ONE, .parts = ECTL_REPEATED, .both_ways = true,
-     .analysis = ECTL_RATE_OF_NEOLITHIC},
+     .eta = ECTL_ONE, .parts = ECTL_REPEATED, .analysis = ECTL_RATE_OF_NEOLITHIC},
     {METHOD("damped", "ec with an estimator that follows slowly; ours, and without a proof"),
      .eta = ECTL_ONE, .beta = ECTL_SAFE_DELTA},
 };
@@ -54,11 +54,6 @@ ectl_status ectl_preset_named(const char *name, const ectl_preset **preset, ectl
     for (size_t i = 0; i < PRESET_COUNT; i++)
         ectl_explain_more(error, ", %s", presets[i].item.name);
     return ECTL_BAD_ARGUMENT;
-}
-
-bool ectl_goes_both_ways(const char *method) {
-    const ectl_preset *preset;
-    return method && ectl_preset_named(method, &preset, NULL) == ECTL_OK && preset->both_ways;
 }
 
 const char *ectl_default_compressor(const ectl_preset *preset) {

@@ -16,7 +16,7 @@ typedef enum {
 typedef enum {
     ECTL_ONE_PART,
     ECTL_PART_FOR_H, /* a second part, C(g - h), is all that h takes in */
-    ECTL_REPEATED,   /* each further part compresses what those before have left */
+    ECTL_REPEATED,   /* each further part compresses what is left; so does the downlink */
 } ectl_parts;
 
 /* The result that covers the method. */
@@ -39,19 +39,16 @@ typedef struct {
     ectl_coefficient eta;
     ectl_coefficient beta;
     bool starts_at_gradient; /* h does, for one dense message */
+    bool starts_at_optimum;  /* which is where the caller takes that gradient */
     bool warms_up;           /* with rounds of EF21 */
     unsigned filters;        /* running means that g passes, with eta as their weight */
     bool gossips;            /* eta is the caller's step toward the neighbours */
-    bool both_ways;          /* the server's direction goes through the same method */
     ectl_parts parts;
     enum { ECTL_ANY_COMPRESSOR, ECTL_ONLY_UNBIASED, ECTL_ONLY_NONE } takes;
     ectl_analysis analysis;
 } ectl_preset;
 
 ectl_status ectl_preset_named(const char *name, const ectl_preset **preset, ectl_error *error);
-
-/* It is false for a name that is none. */
-bool ectl_goes_both_ways(const char *method);
 
 const char *ectl_default_compressor(const ectl_preset *preset);
 

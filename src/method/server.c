@@ -31,7 +31,10 @@ static ectl_status initialise(ectl_server *server, const ectl_settings *settings
         server->accounts[i].weight = 1 / (double)clients;
     if (!settings->downlink || settings->receiver)
         return ECTL_OK;
-    const ectl_settings downlink = ectl_downlink_settings(settings);
+    ectl_settings downlink = *settings;
+    downlink.receiver = true;
+    downlink.rollback = false;
+    downlink.seed = ~settings->seed;
     return ectl_client_create(&downlink, 0, &server->downlink, error);
 }
 

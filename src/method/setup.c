@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "method/automatic.h"
+#include "method/settings_hash.h"
 #include "wire/message.h"
 
 enum {
@@ -64,83 +65,26 @@ static ectl_status choose_period(ectl_setup *setup, uint32_t given, ectl_error *
     return ECTL_OK;
 }
 
-/* FNV-1a. */
-static uint32_t hash_bytes(uint32_t hash, const void *data, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)data)[i]) * 16777619U;
-    return hash;
-}
-
-static uint32_t hash_text(uint32_t hash, const char *text) {
-    return hash_bytes(hash, text, strlen(text) + 1);
-}
-
-static uint32_t hash_number(uint32_t hash, uint64_t number) {
-    return hash_bytes(hash, &number, sizeof number);
-}
-
-static uint32_t hash_settings(const ectl_setup *setup, const ectl_settings *settings) {
-    uint32_t hash = hash_text(2166136261U, setup->preset->item.name);
-    hash = hash_text(hash, setup->tuning.spec.text);
-    hash = hash_number(hash, setup->dim);
-    hash = hash_number(hash, setup->resync_period);
-    hash = hash_number(hash, setup->starts_at_gradient);
-    hash = hash_number(hash, setup->warmup);
-    hash = hash_number(hash, setup->parts);
-    if (setup->slicing.slices > 1)
-        hash = hash_number(hash_number(hash, setup->slicing.slices), setup->slicing.slice);
-    if (setup->slicing.slices > 1 && setup->slicing.run.end > 0)
-        hash = hash_number(hash, setup->slicing.run.begin);
-    for (size_t i = 0; i < settings->array_count; i++) {
-        const ectl_array *array = &settings->arrays[i];
-        hash = hash_number(hash_text(hash, array->name), array->axes);
-        for (size_t axis = 0; axis < array->axes; axis++)
-            hash = hash_number(hash, array->shape[axis]);
-    }
-    return hash;
-}
-
-/*
- * One sender has no others to differ from, so plain error feedback serves. Either direction's
- * compressor can decide how slices are cut, so this one's `downlink` stands for the uplink's.
- */
-ectl_settings ectl_downlink_settings(const ectl_settings *uplink) {
+/* One sender has no others to differ from, so plain error feedback serves. */
+static ectl_settings downlink_of(const ectl_settings *uplink, const ectl_preset *preset) {
     const bool dense = strcmp(uplink->downlink, "none") == 0;
-    const bool repeats = !dense && ectl_goes_both_ways(uplink->method);
-    uint64_t dim = 1;
-    const char *compressor = ectl_layout_measure(uplink, &dim, NULL) == ECTL_OK
-                                 ? ectl_chosen_compressor(uplink, dim, (ectl_spec_text){0})
-                                 : NULL;
-    return (ectl_settings){
-        .method = dense     ? "sgd"
-                  : repeats ? uplink->method
-                            : "ec",
-        .downlink = ectl_needs_shapes(compressor) ? ectl_lowrank.item.example : NULL,
-        .compressor = uplink->downlink,
-        .dim = uplink->dim,
-        .arrays = uplink->arrays,
-        .array_count = uplink->array_count,
-        .beta = ECTL_DEFAULT,
-        .repeats = repeats ? uplink->repeats : 0,
-        .slices = uplink->slices,
-        .slice = uplink->slice,
-        .eta = ECTL_DEFAULT,
-        .seed = ~uplink->seed,
-        .threads = uplink->threads,
-        .isa = uplink->isa,
-        .device = uplink->device,
-    };
+    const bool repeats = !dense && preset->parts == ECTL_REPEATED;
+    ectl_settings downlink = ectl_default_settings();
+    downlink.method = dense ? "sgd" : repeats ? uplink->method : "ec";
+    downlink.compressor = uplink->downlink;
+    downlink.arrays = uplink->arrays;
+    downlink.array_count = uplink->array_count;
+    downlink.repeats = repeats ? uplink->repeats : 0;
+    return downlink;
 }
 
-static ectl_status resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error) {
-    ECTL_TRY(ectl_layout_measure(settings, &setup->dim, error));
-    ECTL_TRY(ectl_preset_named(ectl_chosen_method(settings, setup->dim), &setup->preset, error));
-    const char *compressor = ectl_chosen_compressor(settings, setup->dim, (ectl_spec_text){0});
-    const bool by_rows = ectl_needs_shapes(compressor) || ectl_needs_shapes(settings->downlink);
-    ECTL_TRY(ectl_slicing_resolve(&setup->slicing, settings, setup->dim, by_rows, error));
-    setup->dim = ectl_slice_dim(&setup->slicing);
-    ECTL_TRY(ectl_tuning_resolve(setup->preset, ectl_slice_shapes(&setup->slicing, settings),
-                                 compressor, settings->eta, settings->beta, &setup->tuning, error));
+static ectl_status choose_method(ectl_setup *setup, const ectl_settings *settings,
+                                 ectl_error *error) {
+    ECTL_TRY(ectl_preset_named(settings->method, &setup->preset, error));
+    setup->no_overshoot = settings->no_overshoot;
+    setup->tuning.spec.shapes = ectl_slice_shapes(&setup->slicing, settings);
+    ECTL_TRY(ectl_tuning_resolve(ectl_footing_of(setup), settings->compressor, settings->eta,
+                                 settings->beta, &setup->tuning, error));
     ECTL_TRY(choose_rounds(setup, settings, error));
     setup->keeps_e = ectl_feeds_back(setup->preset, &setup->tuning);
     setup->keeps_h = setup->tuning.beta > 0 || setup->starts_at_gradient || setup->warmup > 0;
@@ -150,7 +94,12 @@ static ectl_status resolve(ectl_setup *setup, const ectl_settings *settings, ect
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "only plain ec can leave its error outside");
     setup->keeps_e &= !setup->error_outside;
     ECTL_TRY(choose_period(setup, settings->resync_period, error));
-    setup->hash = hash_settings(setup, settings);
+    setup->hash = ectl_settings_hash(setup, settings);
+    return ECTL_OK;
+}
+
+static ectl_status choose_machine(ectl_setup *setup, const ectl_settings *settings,
+                                  ectl_error *error) {
     ECTL_TRY(ectl_device_named(settings->device, setup->dim, &setup->gpu_number, error));
     if (setup->gpu_number >= 0)
         ECTL_TRY(ectl_check_runs_on_gpu(&setup->tuning.spec, error));
@@ -168,12 +117,24 @@ ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings,
                                ectl_error *error) {
     if (!settings)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "the settings are NULL");
-    if (!settings->receiver)
-        return resolve(setup, settings, error);
-    if (!settings->downlink)
+    if (settings->receiver && !settings->downlink)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "a receiver needs the downlink's compressor");
-    const ectl_settings downlink = ectl_downlink_settings(settings);
-    return resolve(setup, &downlink, error);
+    uint64_t whole_dim;
+    ECTL_TRY(ectl_layout_measure(settings, &whole_dim, error));
+    ectl_settings chosen = *settings;
+    ectl_spec_text room;
+    ectl_choose(&chosen, whole_dim, room);
+    /* Both directions must cut the same slices. */
+    const bool by_rows = ectl_needs_shapes(chosen.compressor) || ectl_needs_shapes(chosen.downlink);
+    ECTL_TRY(ectl_slicing_resolve(&setup->slicing, settings, whole_dim, by_rows, error));
+    setup->dim = ectl_slice_dim(&setup->slicing);
+    if (settings->receiver) {
+        const ectl_preset *uplink;
+        ECTL_TRY(ectl_preset_named(chosen.method, &uplink, error));
+        chosen = downlink_of(&chosen, uplink);
+    }
+    ECTL_TRY(choose_method(setup, &chosen, error));
+    return choose_machine(setup, settings, error);
 }
 
 ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, uint32_t senders,
@@ -241,6 +202,10 @@ ectl_status ectl_describe(const ectl_settings *settings, ectl_description *descr
         .running_means = setup.preset->filters,
         .keeps_error = setup.keeps_e,
         .keeps_estimator = setup.keeps_h,
+        .factors_matrices = spec->family->needs_shapes,
+        .repeats = setup.preset->parts == ECTL_REPEATED,
+        .gossips = setup.preset->gossips,
+        .starts_at_optimum = setup.preset->starts_at_optimum && setup.starts_at_gradient,
         .isa = setup.machine.kernels->name,
     };
     strncpy(description->method, setup.preset->item.name, sizeof description->method - 1);
@@ -256,12 +221,16 @@ ectl_range ectl_resync_slice(const ectl_setup *setup, uint64_t round) {
     return (ectl_range){setup->dim * slice / period, setup->dim * (slice + 1) / period};
 }
 
+size_t ectl_longest_resync_slice(const ectl_setup *setup) {
+    return setup->keeps_h ? ectl_ceil_div(setup->dim, setup->resync_period) : 0;
+}
+
 size_t ectl_longest_message(const ectl_setup *setup) {
     const size_t dense_start = setup->starts_at_gradient
                                    ? ectl_message_size(1, ectl_dense_payload(setup->dim).size, 0)
                                    : 0;
-    const size_t slice = setup->keeps_h ? ectl_ceil_div(setup->dim, setup->resync_period) : 0;
-    return ectl_max(largest_message(setup), dense_start) + slice * sizeof(float);
+    return ectl_max(largest_message(setup), dense_start) +
+           ectl_longest_resync_slice(setup) * sizeof(float);
 }
 
 ectl_status ectl_check_factor(double factor, ectl_error *error) {

@@ -15,6 +15,7 @@ typedef struct {
     bool keeps_e;
     bool keeps_h;
     bool error_outside;
+    bool no_overshoot;
     bool starts_at_gradient;
     uint64_t warmup;
     size_t parts; /* of a message */
@@ -25,10 +26,7 @@ typedef struct {
     ectl_machine machine;
 } ectl_setup;
 
-/* Those of the client that compresses a relay's direction, and of its receiver. */
-ectl_settings ectl_downlink_settings(const ectl_settings *uplink);
-
-/* Everything that needs no allocation. */
+/* Everything that needs no allocation. With `receiver` it is the downlink's, for either end. */
 ectl_status ectl_setup_resolve(ectl_setup *setup, const ectl_settings *settings, ectl_error *error);
 
 /* `setup` starts zeroed. Release it even if this fails. `senders` is 0 for a client. */
@@ -37,6 +35,10 @@ ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, 
 void ectl_setup_release(ectl_setup *setup);
 
 void ectl_setup_use_stream(ectl_setup *setup, void *stream);
+
+static inline ectl_footing ectl_footing_of(const ectl_setup *setup) {
+    return (ectl_footing){setup->preset, setup->tuning.spec.shapes, setup->no_overshoot};
+}
 
 /* Shorthand for the back end's. Vectors are NULL if there are none. */
 bool ectl_allocate_vectors(const ectl_setup *setup, size_t count, float **vectors);
@@ -73,6 +75,7 @@ static inline bool ectl_is_stateless(const ectl_setup *setup) {
 
 /* The entries of h that a client sends along with its message of that round. */
 ectl_range ectl_resync_slice(const ectl_setup *setup, uint64_t round);
+size_t ectl_longest_resync_slice(const ectl_setup *setup);
 
 /* In any round, under the first tuning. */
 size_t ectl_longest_message(const ectl_setup *setup);

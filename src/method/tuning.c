@@ -1,7 +1,8 @@
 #include "method/tuning.h"
 
+#include <math.h>
+
 #include "base/status.h"
-#include "method/automatic.h"
 
 /*
  * With a random compressor the rule's mean square stops falling once eta or beta nears delta, and
@@ -62,14 +63,14 @@ static const char *unmet_need(const ectl_preset *preset, const ectl_tuning *tuni
     return preset->parts == ECTL_PART_FOR_H && tuning->beta == 0 ? "a beta above 0" : NULL;
 }
 
-ectl_status ectl_tuning_resolve(const ectl_preset *preset, ectl_shapes shapes,
-                                const char *compressor, double eta, double beta,
-                                ectl_tuning *tuning, ectl_error *error) {
-    const uint64_t dim = shapes.part.end - shapes.part.begin;
+ectl_status ectl_tuning_resolve(ectl_footing footing, const char *compressor, double eta,
+                                double beta, ectl_tuning *tuning, ectl_error *error) {
+    const ectl_preset *preset = footing.preset;
+    const uint64_t dim = footing.shapes.part.end - footing.shapes.part.begin;
     if (ectl_is_auto(compressor))
         compressor = ectl_default_compressor(preset);
     ECTL_TRY(ectl_spec_parse(compressor, dim, &tuning->spec, error));
-    tuning->spec.shapes = shapes;
+    tuning->spec.shapes = footing.shapes;
     const ectl_constants constants = tuning->spec.family->constants(&tuning->spec, dim);
     ECTL_TRY(check_pair(preset, &tuning->spec, constants.unbiased, error));
     tuning->delta = constants.delta;
@@ -80,5 +81,7 @@ ectl_status ectl_tuning_resolve(const ectl_preset *preset, ectl_shapes shapes,
                          unmet_need(preset, tuning));
     const bool remembers = tuning->eta > 0 || tuning->beta > 0 || preset->warms_up;
     tuning->scale = remembers && preset->takes != ECTL_ONLY_UNBIASED ? constants.scale : 1;
+    if (footing.no_overshoot)
+        tuning->scale = fmin(tuning->scale, 1);
     return ECTL_OK;
 }

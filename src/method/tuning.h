@@ -14,10 +14,15 @@ typedef struct {
     float beta;
 } ectl_tuning;
 
-/* The shapes' part is the vector. They must last as long as the tuning. */
-ectl_status ectl_tuning_resolve(const ectl_preset *preset, ectl_shapes shapes,
-                                const char *compressor, double eta, double beta,
-                                ectl_tuning *tuning, ectl_error *error);
+/* What may not. */
+typedef struct {
+    const ectl_preset *preset;
+    ectl_shapes shapes; /* whose part is the vector; they must last as long as the tuning */
+    bool no_overshoot;
+} ectl_footing;
+
+ectl_status ectl_tuning_resolve(ectl_footing footing, const char *compressor, double eta,
+                                double beta, ectl_tuning *tuning, ectl_error *error);
 
 static inline bool ectl_feeds_back(const ectl_preset *preset, const ectl_tuning *tuning) {
     return tuning->eta > 0 && preset->filters == 0 && !preset->gossips;

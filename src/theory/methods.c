@@ -38,8 +38,8 @@ static ectl_status check_tuning(const ectl_setup *setup, const ectl_settings *se
                                 ectl_error *error) {
     const ectl_preset *preset = setup->preset;
     ectl_tuning published;
-    ECTL_TRY(ectl_tuning_resolve(preset, setup->tuning.spec.shapes, setup->tuning.spec.text,
-                                 ECTL_DEFAULT, ECTL_DEFAULT, &published, error));
+    ECTL_TRY(ectl_tuning_resolve(ectl_footing_of(setup), setup->tuning.spec.text, ECTL_DEFAULT,
+                                 ECTL_DEFAULT, &published, error));
     *eta = preset->analysis == ECTL_BY_ECONTROL ? published.delta / ETA_DIVISOR : published.eta;
     if ((settings->eta != ECTL_DEFAULT && fabs(settings->eta - *eta) > 1e-3 * *eta) ||
         setup->tuning.beta != published.beta ||

@@ -119,26 +119,34 @@ static void a_value_enlarged_past_the_limit_is_refused(void **state) {
 /* A round that can still be called off makes the next one screen its gradient. */
 static void overflow_is_the_same_after_a_resume(void **state) {
     (void)state;
-    const char *const methods[] = {"ec", "ef21", "econtrol"};
-    const float large[2] = {0x1.8p111F, 1};
-    for (size_t i = 0; i < 2 * COUNT_OF(methods); i++) {
-        ectl_settings settings = settings_for(methods[i / 2], "round-unbiased:4", 2);
+    enum { SHORT = 100 };
+    const char *const cases[][3] = {{"ec", "topk:1", "round-unbiased:4"},
+                                    {"diana", "randk:1", "round-unbiased:200"}};
+    float ones[SHORT];
+    const float zeros[SHORT] = {0};
+    for (size_t i = 0; i < SHORT; i++)
+        ones[i] = 1;
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        ectl_settings settings = settings_for(cases[i / 2][0], cases[i / 2][1], SHORT);
         settings.start = ECTL_START_AT_GRADIENT;
-        settings.beta = 1;
+        settings.beta = 0;
         settings.rollback = true;
         ectl_client *steady = new_client(&settings, 0);
+        encode(steady, ones, SHORT);
+        encode(steady, zeros, SHORT);
+        assert_ok(ectl_client_rescale(steady, 1e36, 1e36, &last_error));
+        assert_ok(ectl_client_retune(steady, cases[i / 2][2], ECTL_DEFAULT, 0, &last_error));
+        encode_arrays(steady, &(ectl_input){.length = SHORT, .frozen = true}, 1);
+
         settings.rollback = i % 2;
         ectl_client *resumed = new_client(&settings, 0);
-        encode(steady, large, 2);
-        assert_ok(ectl_client_retune(steady, "round-unbiased:1e15", ECTL_DEFAULT, 1, &last_error));
-        encode(steady, large, 2);
         const blob saved = client_state(steady);
         assert_ok(ectl_client_import(resumed, saved.data, saved.size, &last_error));
-
-        const float turned[2] = {-large[0], 1};
-        assert_same_blob(encode(steady, turned, 2), encode(resumed, turned, 2));
+        const blob message = encode(steady, zeros, SHORT);
+        assert_same_blob(message, encode(resumed, zeros, SHORT));
+        assert_memory_equal(decode(message), zeros, sizeof zeros);
         assert_same_blob(client_state(steady), client_state(resumed));
-        assert_refused(try_encode(resumed, &(ectl_input){.data = large, .length = 2}, 1),
+        assert_refused(try_encode(resumed, &(ectl_input){.data = zeros, .length = SHORT}, 1),
                        ECTL_OVERFLOW, "diverged");
     }
 }

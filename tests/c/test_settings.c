@@ -1,10 +1,13 @@
 #include "support.h"
 
-static ectl_description described(const char *method, const char *compressor, uint64_t dim) {
-    ectl_settings settings = settings_for(method, compressor, dim);
+static ectl_description describe(ectl_settings settings) {
     ectl_description description;
     assert_ok(ectl_describe(&settings, &description, &last_error));
     return description;
+}
+
+static ectl_description described(const char *method, const char *compressor, uint64_t dim) {
+    return describe(settings_for(method, compressor, dim));
 }
 
 static ectl_status try_describe(ectl_settings settings) {
@@ -176,9 +179,39 @@ static void bad_settings_name_the_cause(void **state) {
     assert_refused(try_describe(settings), bad, "the arrays hold 8");
 }
 
+static void auto_heeds_sampling_and_generosity(void **state) {
+    (void)state;
+    ectl_settings settings = settings_for(NULL, NULL, 1000);
+    assert_true(describe(settings).keeps_estimator);
+    settings.sampled = true;
+    assert_false(describe(settings).keeps_estimator);
+    settings.method = "damped";
+    assert_true(describe(settings).keeps_estimator);
+
+    settings = settings_for(NULL, NULL, 0);
+    settings.arrays = &(ectl_array){"w", (uint64_t[]){210, 100}, 2};
+    settings.array_count = 1;
+    assert_string_equal(describe(settings).compressor, "lowrank:448");
+    settings.generous = true;
+    assert_string_equal(describe(settings).compressor, "lowrank:954");
+}
+
+static void each_rank_owns_one_run_of_items(void **state) {
+    (void)state;
+    for (uint32_t ranks = 1; ranks < 9; ranks++)
+        for (uint32_t count = 1; count < 20; count++)
+            for (uint32_t item = 0; item < count; item++) {
+                const uint32_t owner = ectl_owner(item, count, ranks);
+                assert_in_range(item, ectl_first_owned(owner, count, ranks),
+                                ectl_first_owned(owner + 1, count, ranks) - 1);
+            }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_named_method_keeps_a_tenth_by_default),
+        TEST(auto_heeds_sampling_and_generosity),
+        TEST(each_rank_owns_one_run_of_items),
         TEST(only_needed_state_is_kept),
         TEST(shares_round_up_exactly),
         TEST(one_meaning_has_one_spelling),

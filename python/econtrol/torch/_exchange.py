@@ -16,7 +16,6 @@ from econtrol import Error, _settings
 from econtrol._arrays import Bytes, Frozen
 from econtrol._settings import Options, gpu_in
 from econtrol.torch._codecs import Codecs
-from econtrol.torch._defaults import generous_compressor
 from econtrol.torch._peers import Part, Peers, first_difference
 from econtrol.torch._staging import Staging
 from econtrol.torch._survey import describe, embedding_tables, overflowed
@@ -33,11 +32,11 @@ class Exchange:
     def __init__(
         self, peers: Peers, model: nn.Module, method: str, compressor: str, options: Options
     ) -> None:
-        if method in ("choco", "ec-ideal"):
+        asks = _settings.describe(_settings.pack(1, method, "auto", {}))
+        if asks.gossips or asks.starts_at_optimum:
             raise Error(f"{method} is for the econtrol command alone")
         self._peers, self.model = peers, model
         self._settings = method, compressor
-        self.generous = False
         self._options: Options = {"threads": min(torch.get_num_threads(), 8), **options}
         self.device = torch.device(gpu_in(options) or "cpu")
         self._counts = dict.fromkeys(
@@ -67,11 +66,7 @@ class Exchange:
             name: self._staging.in_order(i, self.parameters[i]).shape
             for i, name in enumerate(self.names)
         }
-        settings = self._settings
-        if self.generous and settings == ("auto", "auto"):
-            usual = _settings.describe(_settings.pack(shapes, *settings, options)).compressor
-            settings = "auto", generous_compressor(self.parameters, usual)
-        self.codecs = Codecs(shapes, peers.rank, peers.size, settings, options)
+        self.codecs = Codecs(shapes, peers.rank, peers.size, self._settings, options)
         self._level = 0.0
 
     def terms(self) -> dict[str, object]:

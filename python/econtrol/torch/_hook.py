@@ -37,8 +37,8 @@ class Hook:
         def prepare() -> dict[str, object]:
             _refuse_unsupported_modes(model)
             reduced = set(map(id, model._module_parameters)) - sparse_tables(model)
-            self._exchange = Exchange(peers, model.module, method, compressor, options)
-            self._exchange.generous = True  # the optimizer is not known
+            wishes: Options = {"generous": True, **options}  # since the optimizer is not known
+            self._exchange = Exchange(peers, model.module, method, compressor, wishes)
             named = named_parameters(model.module).items()
             self._exchange.cover(
                 {name: p for name, p in named if p.requires_grad and id(p) in reduced}

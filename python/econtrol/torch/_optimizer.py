@@ -73,13 +73,13 @@ class DistributedOptimizer(torch.optim.Optimizer):
         def prepare() -> dict[str, object]:
             _check_arguments(optimizer, model, compress, local_steps)
             self._buffers = Buffers(model)
+            # Small networks of convolutions lose accuracy at a hundredth.
+            options.setdefault("generous", any(each.dim() > 2 for each in model.parameters()))
             self._style = (
                 Updates(self._peers, model, method, compressor, options, look_ahead)
                 if compress == "update"
                 else Gradients(Exchange(self._peers, model, method, compressor, options))
             )
-            # Small networks of convolutions lose accuracy at a hundredth.
-            self._exchange.generous = any(each.dim() > 2 for each in model.parameters())
             self._style.cover(self._trained())
             everything = describe("parameter", self._named()) | describe(
                 "buffer", self._buffers.current()
