@@ -12,20 +12,13 @@ typedef enum { OF_FLOATS, OF_PAIRS, OF_LEVELS } product_kind;
 
 enum { SUMS_AT_ONCE = 8 }; /* enough to hide the delay of an addition */
 
-INLINE vf with_term(product_kind kind, vf sum, vf left, vf right) {
-    if (kind == OF_PAIRS)
-        return (vf)vi_add_pair_products((vi)sum, (vi)left, (vi)right);
-    return kind == OF_LEVELS ? vf_add_exact_product(sum, left, right) : sum + left * right;
-}
-
 INLINE void store_sum(product_kind kind, const ectl_product *job, char *target, vf sum,
                       size_t lanes) {
     if (kind == OF_LEVELS) {
         prefetch(target, 2 * SUMS_AT_ONCE * job->target_stride * sizeof(float));
         vf_store(target, vf_flush(vf_load(target, lanes) + job->factor * sum), lanes);
     } else {
-        vf_store(target, kind == OF_PAIRS ? __builtin_convertvector((vi)sum, vf) : vf_flush(sum),
-                 LANES);
+        vf_store(target, kind == OF_PAIRS ? sum : vf_flush(sum), LANES);
     }
 }
 
@@ -38,6 +31,7 @@ INLINE void multiply_block(product_kind kind, const ectl_product *job, size_t ro
     for (size_t i = 0; i < rows; i++)
         lefts[i] = job->left + ectl_min(row + i, job->rows - 1) * job->left_stride;
     vf sums[SUMS_AT_ONCE] = {{0}};
+    vi whole_sums[SUMS_AT_ONCE] = {{0}};
     const float *right = job->right + column;
     for (size_t k = job->inner, at = 0; k > 0;
          k--, at += job->left_step, right += job->right_stride) {
@@ -45,15 +39,22 @@ INLINE void multiply_block(product_kind kind, const ectl_product *job, size_t ro
         for (size_t i = 0; i < SUMS_AT_ONCE; i++) {
             int32_t left;
             memcpy(&left, lefts[i / vectors] + at, sizeof left);
-            sums[i] = with_term(kind, sums[i], (vf)vi_all(left),
-                                vf_load(right + i % vectors * LANES, LANES));
+            const vi one = vi_all(left);
+            const vi other = vi_load(right + i % vectors * LANES, LANES);
+            if (kind == OF_PAIRS)
+                whole_sums[i] = vi_add_pair_products(whole_sums[i], one, other);
+            else if (kind == OF_LEVELS)
+                sums[i] = vf_add_exact_product(sums[i], (vf)one, (vf)other);
+            else
+                sums[i] += (vf)one * (vf)other;
         }
     }
     UNROLL(8)
     for (size_t i = 0; i < SUMS_AT_ONCE; i++) {
         const size_t at = (row + i / vectors) * job->target_stride + column + i % vectors * LANES;
+        const vf sum = kind == OF_PAIRS ? __builtin_convertvector(whole_sums[i], vf) : sums[i];
         if (row + i / vectors < job->rows)
-            store_sum(kind, job, (char *)job->target + at * sizeof(float), sums[i], lanes);
+            store_sum(kind, job, (char *)job->target + at * sizeof(float), sum, lanes);
     }
 }
 
@@ -114,12 +115,35 @@ static void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float 
         round_rows(job, room, factor, row, false);
 }
 
+INLINE void transpose_rows(const float *restrict source, size_t source_stride, size_t rows,
+                           size_t columns, float *restrict target, size_t target_stride) {
+    typedef int32_t __attribute__((vector_size(16), aligned(4), may_alias)) four;
+    size_t j = 0;
+    for (; rows == 4 && j + 4 <= columns; j += 4) {
+        four in[4];
+        for (size_t i = 0; i < 4; i++)
+            in[i] = *(const four *)(source + i * source_stride + j);
+        for (size_t turn = 0; turn < 2; turn++) {
+            const four a = in[0], b = in[1], c = in[2], d = in[3];
+            in[0] = (four){a[0], c[0], a[1], c[1]};
+            in[1] = (four){a[2], c[2], a[3], c[3]};
+            in[2] = (four){b[0], d[0], b[1], d[1]};
+            in[3] = (four){b[2], d[2], b[3], d[3]};
+        }
+        for (size_t i = 0; i < 4; i++)
+            *(four *)(target + (j + i) * target_stride) = in[i];
+    }
+    for (; j < columns; j++)
+        for (size_t i = 0; i < rows; i++)
+            memcpy(target + j * target_stride + i, source + i * source_stride + j, sizeof(float));
+}
+
 /* target[j][i] = source[i][j], for items of 32 bits. */
 static void transpose(const float *source, size_t source_stride, size_t rows, size_t columns,
                       float *target, size_t target_stride) {
-    for (size_t j = 0; j < columns; j++)
-        for (size_t i = 0; i < rows; i++)
-            memcpy(target + j * target_stride + i, source + i * source_stride + j, sizeof(float));
+    for (size_t i = 0; i < rows; i += 4)
+        transpose_rows(source + i * source_stride, source_stride, ectl_min(rows - i, 4), columns,
+                       target + i, target_stride);
 }
 
 /* Zeros follow the bytes that are used. */
