@@ -57,7 +57,7 @@ ROUTINE bool choose_products(fitting *fit, uint32_t seed, fitted_factor (*produc
         fit->out = (layer_writer){fit->room->bytes + ectl_layer_codes_at(kept), 0, 0};
         if (!fill_layer(fit, *products, 2 * kept, 0.06))
             return false;
-        kept = drop_weak(products, kept, fit->fineness);
+        kept = drop_weak(products, kept, &fit->fineness);
     } while (kept < fit->rank);
     return true;
 }

@@ -26,6 +26,16 @@ ROUTINE fitted_factor factor_of(const float *values, size_t count, float effect)
                            largest > 1e-20F ? ECTL_LARGEST_LEVEL / largest : 0, 0};
 }
 
+/* The bits that a halving of its step adds. */
+INLINE uint32_t slope_of(const fitted_factor *one) {
+    return one->count < one->bits ? one->count : one->bits;
+}
+
+INLINE uint32_t bits_of(const fitted_factor *product) {
+    const uint32_t weight_bits = 16;
+    return product[0].bits + product[1].bits + weight_bits;
+}
+
 /* `levels` is for an effect of 1. */
 INLINE factor_coding round_at(fitted_factor *one, float levels, int32_t *codes) {
     const float wanted = levels * one->effect;
@@ -47,11 +57,11 @@ ROUTINE double fill_bits(fitted_factor *factors, size_t count, size_t bits, doub
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         const float levels = (float)ectl_exp2(fineness);
         size_t taken = 0;
-        size_t slope = 0; /* bits for a halving of the step */
+        size_t slope = 0;
         for (fitted_factor *one = factors; one < factors + count; one++) {
             taken += round_at(one, levels, codes).bits;
             if (levels * one->effect < one->finest && one->effect > 0)
-                slope += ectl_min(one->count, one->bits);
+                slope += slope_of(one);
         }
         const double spare = (double)bits - (double)taken;
         if (spare >= 0 && (spare <= tolerance * (double)bits + 4 || slope == 0))
@@ -67,26 +77,38 @@ ROUTINE double fill_bits(fitted_factor *factors, size_t count, size_t bits, doub
     return fits;
 }
 
-/* Drops the weakest product if it takes more bits than it is worth. Returns how many are left. */
-ROUTINE size_t drop_weak(fitted_factor (*products)[2], size_t rank, double fineness) {
-    enum { WEIGHT_BITS = 16 };
+/* The product that takes most bits for what it removes, if it is not worth them. Else `rank`. */
+INLINE size_t weakest_of(fitted_factor (*products)[2], size_t rank, double fineness) {
     /* What a bit removes from the squared error, at this step. */
-    double least = 0.17 * ectl_exp2(-2 * fineness);
+    float least = (float)(0.17 * ectl_exp2(-2 * fineness));
     size_t weakest = rank;
     for (size_t i = 0; i < rank; i++) {
-        const double strength = (double)products[i]->effect;
-        const double gain =
-            strength * strength / (products[i][0].bits + products[i][1].bits + WEIGHT_BITS);
+        const float strength = products[i]->effect;
+        const float gain = strength * strength / (float)bits_of(products[i]);
         if (gain < least) {
             least = gain;
             weakest = i;
         }
     }
-    if (rank == 1 || weakest == rank)
-        return rank;
-    for (size_t i = weakest; i + 1 < rank; i++)
-        memcpy(products[i], products[i + 1], sizeof *products);
-    return rank - 1;
+    return weakest;
+}
+
+/* Returns how many products are left, and raises the fineness to about what their bits allow. */
+ROUTINE size_t drop_weak(fitted_factor (*products)[2], size_t rank, double *fineness) {
+    for (size_t weakest; rank > 1 && (weakest = weakest_of(products, rank, *fineness)) < rank;) {
+        const float freed = (float)bits_of(products[weakest]);
+        for (rank--; weakest < rank; weakest++)
+            memcpy(products[weakest], products[weakest + 1], sizeof *products);
+        uint32_t slope = 1;
+        for (size_t i = 0; i < 2 * rank; i++)
+            slope += slope_of(&products[i / 2][i % 2]);
+        const float move = fminf(freed / (float)slope, 2);
+        for (size_t i = 0; i < 2 * rank; i++)
+            products[i / 2][i % 2].bits +=
+                (uint32_t)(move * (float)slope_of(&products[i / 2][i % 2]));
+        *fineness += (double)move;
+    }
+    return rank;
 }
 
 #endif
