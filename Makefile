@@ -145,6 +145,7 @@ lint: build-strict package
 
 bench: build package
 	$(VENV)/pip install -q pypiquant threadpoolctl pandas pyarrow scikit-learn
+	$(VENV)/python bench/wide.py
 	$(VENV)/python bench/codec.py
 	$(VENV)/python bench/zoo.py
 	$(VENV)/python bench/binding.py

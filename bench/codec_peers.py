@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from libecontrol import Floats
+from timing import Floats
 
 BLOCK = 1 << 16
 SAMPLE = 1 << 14
@@ -55,6 +55,13 @@ class NumPyStep:
         np.add.at(self.h, indices, m)
         return indices
 
+    def formed(self, g: Floats, stride: int) -> Floats:
+        """Some entries of v, before advancing."""
+        return self.eta * self.e[::stride] + g[::stride] - self.h[::stride]
+
+    def formed_again(self, g: Floats) -> Floats:
+        return self.eta * self.e + (1 - self.eta) * (g - self.h)
+
     def plain(self, g: Floats) -> Indices:
         v, magnitudes = self.advance(g, self.e, self.h)
         indices = self.largest(magnitudes)
@@ -62,7 +69,7 @@ class NumPyStep:
 
     def sampled(self, g: Floats) -> Indices:
         stride, rank = sample_plan(g.size, self.keep)
-        sample = np.abs(self.eta * self.e[::stride] + g[::stride] - self.h[::stride])
+        sample = np.abs(self.formed(g, stride))
         sample.partition(sample.size - rank)
         places, values = [], []
         for at in range(0, g.size, BLOCK):
@@ -74,8 +81,7 @@ class NumPyStep:
             places.append(found)
         listed, m = np.concatenate(places), np.concatenate(values)
         if m.size < self.keep:
-            m = self.eta * self.e + (1 - self.eta) * (g - self.h)
-            listed = np.arange(g.size)
+            m, listed = self.formed_again(g), np.arange(g.size)
         kept = self.largest(np.abs(m))
         return self.take_in(listed.take(kept), m.take(kept))
 

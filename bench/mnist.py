@@ -15,8 +15,8 @@ from typing import NamedTuple
 import torch
 from threadpoolctl import threadpool_limits
 
-import libecontrol
 import mnist_peers as peers
+from timing import BUILD, Floats
 
 
 class Run(NamedTuple):
@@ -32,7 +32,7 @@ def run_command(folder: Path, threads: int) -> Run:
         f"--compressor topk:10% --batch {peers.BATCH} --step {peers.STEP} --rounds {peers.ROUNDS} "
         f"--threads {threads} --json"
     )
-    command = [str(libecontrol.BUILD / "econtrol"), "train", str(folder), *flags.split()]
+    command = [str(BUILD / "econtrol"), "train", str(folder), *flags.split()]
     start = time.perf_counter()
     summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return Run(summary["seconds"], time.perf_counter() - start, summary["test_accuracy"])
@@ -45,7 +45,7 @@ def run_two_commands(folder: Path) -> Run:
     return Run(slower.rounds / 2, slower.end_to_end / 2, slower.accuracy)
 
 
-def run_peer(folder: Path, train: Callable[[peers.Task], libecontrol.Floats]) -> Run:
+def run_peer(folder: Path, train: Callable[[peers.Task], Floats]) -> Run:
     start = time.perf_counter()
     task = peers.load(folder)
     loaded = time.perf_counter()

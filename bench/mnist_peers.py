@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from libecontrol import Floats
+from timing import Floats
 
 CLIENTS, CLASSES, PIXELS, BATCH, ROUNDS, STEP = 10, 10, 784, 32, 1875, 0.1
 DIM = CLASSES * (PIXELS + 1)

@@ -1,15 +1,21 @@
 """Times every compressor beside streaming passes, NumPy and pypiquant, on one thread."""
 
 import argparse
-import ctypes as c
 
 import numpy as np
 import piquant
-from threadpoolctl import threadpool_limits
 
-import libecontrol
-from libecontrol import Client, address, decode
-from timing import Gradients, Step, median_seconds, on_cache_lines, passes
+import econtrol
+from tables import print_head, print_row
+from timing import (
+    Encoder,
+    Gradients,
+    Step,
+    median_seconds,
+    on_cache_lines,
+    streaming_pass,
+    use_one_thread,
+)
 from zoo_peers import PEERS
 
 # Our rounding to the nearest and without bias, at widths that pypiquant has.
@@ -24,43 +30,35 @@ QUANTISERS = [
 
 
 class Ours:
-    def __init__(self, gradients: Gradients, spec: str, isa: bytes | None) -> None:
-        self.dim = dim = gradients.arrays[0].size
-        self.client = Client(libecontrol.settings("compressed-sgd", spec, dim, threads=1, isa=isa))
-        self.message = self.client.encode(gradients.arrays[0])
+    def __init__(self, gradients: Gradients, spec: str, isa: str | None) -> None:
+        self.dim = gradients.dim
+        encode = Encoder(self.dim, "compressed-sgd", spec, isa=isa)
+        self.message = encode.client.encode(gradients.arrays[0])
         self.output = on_cache_lines(gradients.arrays[0])
         self.steps: dict[str, Step] = {
-            "encode": lambda shift: self.client.encode_at(gradients.addresses[shift]),
-            "decode": lambda _: decode(self.message, dim, self.output),
+            "encode": lambda shift: encode(gradients.arrays[shift]),
+            "decode": lambda _: econtrol.decompress(self.message, self.output),
         }
 
     def bits(self) -> str:
         return f"{8 * len(self.message) / self.dim:.2g}"
 
 
-def beside_numpy(gradients: Gradients, spec: str, isa: bytes | None) -> list[str]:
+def beside_numpy(gradients: Gradients, spec: str, isa: str | None) -> list[str]:
     ours = Ours(gradients, spec, isa)
-    vector, message = c.c_size_t(4 * ours.dim), c.c_size_t(len(ours.message))
-    e, h = on_cache_lines(ours.output), on_cache_lines(ours.output)
-    stateful = Client(libecontrol.settings("econtrol", spec, ours.dim, threads=1, isa=isa))
-
-    def at(shift: int) -> c.c_void_p:
-        return c.c_void_p(gradients.addresses[shift])
-
+    vector, message = 4 * ours.dim, len(ours.message)
+    stateful = Encoder(ours.dim, "econtrol", spec, isa=isa)
     seconds = median_seconds(
         {
             **ours.steps,
-            "read": lambda shift: passes.transfer(at(shift), vector, address(e), message),
-            "write": lambda _: passes.transfer(ours.message, message, address(ours.output), vector),
+            "read": streaming_pass(vector, 0, message),
+            "write": streaming_pass(message, 0, vector),
             "NumPy": lambda shift: PEERS[spec](gradients.arrays[shift]),
-            "step": lambda shift: stateful.encode_at(gradients.addresses[shift]),
-            "stream": lambda shift: passes.streaming_pass(
-                at(shift), address(e), address(h), c.c_size_t(ours.dim)
-            ),
+            "step": lambda shift: stateful(gradients.arrays[shift]),
+            "stream": streaming_pass(vector, 2 * vector, 0),
         }
     )
     return [
-        f"`{spec}`",
         ours.bits(),
         f"{seconds['encode'] * 1e3:.3g}",
         f"{seconds['encode'] / seconds['read']:.2f}",
@@ -78,10 +76,11 @@ def beside_piquant(
     floats, codes = piquant.DataType.F32, piquant.DataType[f"UINT{bits}"]
     room = np.zeros(ours.dim, np.uint8)
     dim, packed, output = ours.dim, room.ctypes.data, ours.output.ctypes.data
+    addresses = [array.ctypes.data for array in gradients.arrays]
 
     def measure(shift: int) -> tuple[float, int]:
         found: tuple[float, int] = context.compute_quant_params_ptr_float32(
-            gradients.addresses[shift], codes, dim
+            addresses[shift], codes, dim
         )
         return found
 
@@ -90,14 +89,13 @@ def beside_piquant(
     def quantise(shift: int) -> None:
         """It finds its scale only where we too must."""
         scale = known if mode == piquant.RoundMode.NEAREST else measure(shift)
-        context.quantize_ptr(gradients.addresses[shift], floats, packed, codes, dim, *scale, mode)
+        context.quantize_ptr(addresses[shift], floats, packed, codes, dim, *scale, mode)
 
     def restore(_: int) -> None:
         context.dequantize_ptr(packed, codes, output, floats, dim, *known, piquant.ReduceOp.SET)
 
     seconds = median_seconds({**ours.steps, "quantise": quantise, "restore": restore})
     return [
-        f"`{spec}`",
         ours.bits(),
         f"{bits}, {mode.name.lower()}",
         f"{seconds['quantise'] / seconds['encode']:.2f}x",
@@ -105,32 +103,24 @@ def beside_piquant(
     ]
 
 
-def print_row(cells: list[str]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_head(titles: str) -> None:
-    print(f"\n| {titles} |\n|---" + "|---:" * titles.count("|") + "|")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dim", type=int, default=11_200_000)
     parser.add_argument("--specs", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--isa", type=str.encode, help="for encoding; it leaves pypiquant out")
+    parser.add_argument("--isa", help="for encoding; it leaves pypiquant out")
     options = parser.parse_args()
-    threadpool_limits(1)
+    use_one_thread()
     gradients = Gradients(options.dim)
 
-    print(f"NumPy {np.__version__}, pypiquant {piquant.__version__}. Peers: their time over ours.")
+    print(f"pypiquant {piquant.__version__}.")
     print_head("SPEC | Bits | Encode, ms | Passes | Decode, ms | Passes | EControl passes | NumPy")
     for spec in options.specs:
-        print_row(beside_numpy(gradients, spec, options.isa))
+        print_row(f"`{spec}`", beside_numpy(gradients, spec, options.isa))
     if options.isa:
         return
     print_head("SPEC | Bits | pypiquant's bits | Its encode | Its decode")
-    for case in QUANTISERS:
-        print_row(beside_piquant(gradients, *case))
+    for bits, spec, mode in QUANTISERS:
+        print_row(f"`{spec}`", beside_piquant(gradients, bits, spec, mode))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from libecontrol import Floats
+from timing import Floats
 
 PIECE = 1 << 15
 
@@ -31,7 +31,7 @@ def _magnitudes(piece: Floats) -> Floats:
     return np.abs(piece, out=_size[: piece.size])
 
 
-def _signs(piece: Floats) -> Bytes:
+def sign_bits(piece: Floats) -> Bytes:
     return np.packbits(np.less(piece, 0, out=_marks[: piece.size]))
 
 
@@ -63,7 +63,7 @@ def _norm(v: Floats, p: float) -> float:
     return max(float(max(piece.max(), -piece.min())) for piece in _pieces(v))
 
 
-def _binades(size: Floats, unbiased: bool) -> Bytes:
+def binades(size: Floats, unbiased: bool) -> Bytes:
     """The push carries into the exponent. It overwrites `size`."""
     keys = size.view(np.uint32)
     keys >>= 7
@@ -99,8 +99,8 @@ def powers(v: Floats, base: float, unbiased: bool) -> Packed:
     packed: Packed = []
     for piece in _pieces(v):
         size = _magnitudes(piece)
-        codes = _binades(size, unbiased) if base == 2 else _levels(size, rungs, base, unbiased)
-        packed += [_signs(piece), codes.astype(np.uint8, copy=False)]
+        codes = binades(size, unbiased) if base == 2 else _levels(size, rungs, base, unbiased)
+        packed += [sign_bits(piece), codes.astype(np.uint8, copy=False)]
         if rungs.size > 256:
             packed.append(np.packbits(codes > 255))
     return packed
@@ -115,11 +115,11 @@ def dither(v: Floats, levels: int, base: float, p: float) -> Packed:
             size *= np.float32(0.5 / rungs[1])
             below = np.add(size, np.float32(0.5), out=_work[: size.size])
             size += size
-            codes = _binades(np.maximum(size, below, out=size), True)
+            codes = binades(np.maximum(size, below, out=size), True)
             codes -= 126
         else:
             codes = _levels(size, rungs, base, True).astype(np.uint8)
-        packed += [_signs(piece), *_narrowed(codes, levels.bit_length())]
+        packed += [sign_bits(piece), *_narrowed(codes, levels.bit_length())]
     return packed
 
 
@@ -128,7 +128,7 @@ def signs(v: Floats, p: float) -> Packed:
     total, packed = 0.0, []
     for piece in _pieces(v):
         total += float(piece @ piece) if p == 2 else _norm(piece, 1)
-        packed.append(_signs(piece))
+        packed.append(sign_bits(piece))
     return [np.array([total ** (1 / p)], np.float32), *packed]
 
 

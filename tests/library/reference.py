@@ -8,7 +8,7 @@ METHODS = [
     "sgd", "compressed-sgd", "ec", "ec-ideal", "ec-approximate", "econtrol", "ec-double", "ef21",
     "ef21-sgdm", "ef21-sgd2m", "diana", "choco", "neolithic", "damped",
 ]  # fmt: skip
-ZERO, GRADIENT = 1, 2
+ZERO, GRADIENT = "zero", "gradient"
 WARMUP, REPEATS = 3, 3
 
 

@@ -1,16 +1,17 @@
 """Each compressor against its definition, its stated constants and its size."""
 
+import ctypes
 import functools
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import settings as hypothesis_settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from definitions import SPECS, Compressor
+from econtrol import Client, decompress
 from econtrol.theory import compressor_constants
-from libecontrol import Client, decode, settings
+from running import COMMAND
 
 DIM = 16
 DRAWS = 3000
@@ -44,9 +45,9 @@ def hard_vectors(spec, dim=DIM):
 def draws(spec):
     """For each hard vector, in float64: v, and many values of C(v)."""
     count = DRAWS if compressor_constants(spec, DIM).random else 1
-    client = Client(settings("compressed-sgd", spec, DIM, seed=1))
+    client = Client(DIM, "compressed-sgd", spec, seed=1)
     return [
-        (v.astype(float), np.array([decode(client.encode(v), DIM) for _ in range(count)], float))
+        (v.astype(float), np.array([decompress(client.encode(v)) for _ in range(count)], float))
         for v in hard_vectors(spec).values()
     ]
 
@@ -120,14 +121,23 @@ def test_means_and_variances_are_the_definitions(spec):
 
 @pytest.mark.parametrize("spec", ["natural", "round-unbiased:3", "dither-natural:9"])
 def test_entries_are_rounded_independently(spec):
-    dim, client = 1024, Client(settings("compressed-sgd", spec, 1024))
+    dim, client = 1024, Client(1024, "compressed-sgd", spec)
     v = np.full(dim, 1.4, "f4")
     v[0] = 30
-    g = np.array([decode(client.encode(v), dim)[1:] for _ in range(2000)])
+    g = np.array([decompress(client.encode(v))[1:] for _ in range(2000)])
     assert np.abs(np.corrcoef(g.T) - np.eye(dim - 1)).max() < 5.6 / np.sqrt(len(g))
 
 
-@hypothesis_settings(max_examples=600, derandomize=True, deadline=None, database=None)
+def decode_range(message, begin, end):
+    """Only the C API does this."""
+    values = np.empty(end - begin, np.float32)
+    sizes = map(ctypes.c_uint64, (len(message), begin, end))
+    library = ctypes.CDLL(COMMAND.parent / "libecontrol.so")
+    assert library.ectl_message_decode(message, *sizes, values.ctypes, None) == 0
+    return values
+
+
+@settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(
     spec=st.sampled_from(SPECS),
     dim=st.integers(1, 40) | st.integers(500, 1100) | st.integers(8000, 20000),
@@ -139,19 +149,19 @@ def test_any_vector_gives_a_value_of_the_definition(spec, dim, scale, spread, no
     random = np.random.default_rng(dim)
     v = scale * random.standard_normal(dim) * np.exp(spread * random.standard_normal(dim))
     v = (v * (random.random(dim) < nonzero) * (np.abs(v) > 1e-33)).astype("f4")
-    message = Client(settings("compressed-sgd", spec, dim, seed=dim)).encode(v)
-    m = decode(message, dim)
+    message = Client(dim, "compressed-sgd", spec, seed=dim).encode(v)
+    m = decompress(message)
     Compressor(spec).assert_outcome(v.astype(float), m)
     begin, end = sorted(random.integers(dim + 1, size=2))
-    np.testing.assert_array_equal(decode(message, end, begin=begin), m[begin:end])
+    np.testing.assert_array_equal(decode_range(message, begin, end), m[begin:end])
     assert len(message) <= 48 + round(compressor_constants(spec, dim).bits_per_entry * dim / 8)
 
 
 def test_adaptive_finds_each_tile_by_its_share():
     v = np.zeros(3000, "f4")
     v[[5, 700, 701, 2999]] = 1, -2, 3, 4
-    client = Client(settings("compressed-sgd", "adaptive", v.size))
-    picked = np.mean([decode(client.encode(v), v.size) != 0 for _ in range(4000)], 0)
+    client = Client(v.size, "compressed-sgd", "adaptive")
+    picked = np.mean([decompress(client.encode(v)) != 0 for _ in range(4000)], 0)
     np.testing.assert_allclose(picked, np.abs(v) / 10, atol=0.025)
 
 
@@ -164,6 +174,6 @@ def test_messages_are_within_5_percent_of_fixed_width(spec, dim, shape):
     if shape == "every magnitude":
         v = np.sign(v) * 2 ** random.uniform(-125, 100, dim)
     v = (v * (random.random(dim) < 0.5) if shape == "half zeros" else v).astype("f4")
-    size = len(Client(settings("compressed-sgd", spec, dim)).encode(v))
+    size = len(Client(dim, "compressed-sgd", spec).encode(v))
     header = 48 + 20  # with the seed or the ladder, and the bytes that round the parts up
     assert size <= 1.05 * Compressor(spec).fixed_width_bits(v.astype(float)) / 8 + header

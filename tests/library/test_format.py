@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import libecontrol
 from definitions import SPECS
-from libecontrol import Client, decode
+from econtrol import Client, decompress
+from running import COMMAND
 from second_reader import FORMATS, read_message
 from second_reader_of_states import read_any
 
@@ -36,9 +36,9 @@ def test_both_readers_agree(dim, keep, values, block, nonzero):
     random = np.random.default_rng(dim)
     v = (random.standard_cauchy(dim) * (random.random(dim) < nonzero)).astype("f4")
     spec = f"topk:{keep},values={values}{block}"
-    message = Client(libecontrol.settings("compressed-sgd", spec, dim)).encode(v)
+    message = Client(dim, "compressed-sgd", spec).encode(v)
     _, (m,), _ = read_message(message)
-    np.testing.assert_array_equal(m, decode(message, dim))
+    np.testing.assert_array_equal(m, decompress(message))
     assert np.all(np.sign(m[m != 0]) == np.sign(v[m != 0]))
 
 
@@ -53,44 +53,44 @@ def test_both_readers_agree_on_the_zoo(spec, dim, spread, nonzero):
     random = np.random.default_rng(dim)
     v = random.standard_normal(dim) * np.exp(spread * random.standard_normal(dim))
     v = (v * (random.random(dim) < nonzero)).astype("f4")
-    message = Client(libecontrol.settings("compressed-sgd", spec, dim)).encode(v)
-    np.testing.assert_array_equal(read_message(message)[1][0], decode(message, dim))
+    message = Client(dim, "compressed-sgd", spec).encode(v)
+    np.testing.assert_array_equal(read_message(message)[1][0], decompress(message))
 
 
 @pytest.mark.parametrize(
     ("method", "for_h"), [("ec-double", (False, True)), ("neolithic", (False,) * 4)]
 )
 def test_m_is_the_sum_of_the_parts_that_are_not_for_h(method, for_h):
-    client = Client(libecontrol.settings(method, "topk:3", 50))
+    client = Client(50, method, "topk:3")
     for g in np.random.default_rng(0).standard_normal((3, 50), "f4"):
         message = client.encode(g)
     header, parts, _ = read_message(message)
     assert header["for_h"] == for_h
-    np.testing.assert_array_equal(decode(message, 50), sum(parts[: for_h.count(False)]))
+    np.testing.assert_array_equal(decompress(message), sum(parts[: for_h.count(False)]))
 
 
 def test_headers_slices_and_state_are_as_specified():
     dim, period = 100, 7
-    client = Client(
-        libecontrol.settings("econtrol", "topk:5%", dim, resync_period=period, seed=9), 3
-    )
+    client = Client(dim, "econtrol", "topk:5%", rank=3, resync_period=period, seed=9)
     expected_hash = settings_hash("econtrol", "topk:5%", dim, period)
     for number, g in enumerate(np.random.default_rng(0).standard_normal((10, dim), "f4")):
-        _, h = client.read()
+        h = client.estimator()
         header, (m,), h_slice = read_message(client.encode(g))
         assert (header["hash"], header["client"], header["round"]) == (expected_hash, 3, number)
         assert (np.count_nonzero(m), header["beta"]) == (5 if number else dim, 1)
         part = number % period
         np.testing.assert_array_equal(h_slice, h[dim * part // period : dim * (part + 1) // period])
-        np.testing.assert_array_equal(client.read()[1], h + m)
+        np.testing.assert_array_equal(client.estimator(), h + m)
 
-    state = read_any(client.export(), dim)
-    np.testing.assert_array_equal([*state.pop("carried"), *state.pop("h")], client.read())
+    state = read_any(client.state(), dim)
+    np.testing.assert_array_equal(
+        [*state.pop("carried"), *state.pop("h")], (client.error(), client.estimator())
+    )
     assert [*state.values()] == [1, 0, expected_hash, 3, 10, 9, np.float32(0.05), 1, "topk:5%"]
 
 
 def digest(isa, threads):
-    command = [libecontrol.BUILD / "digest", isa, str(threads)]
+    command = [COMMAND.parent / "digest", isa, str(threads)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -112,7 +112,7 @@ def test_bytes_depend_on_neither_instruction_set_nor_threads(scalar_digest, isa,
 
 def test_the_library_exports_its_header_and_nothing_else():
     listing = subprocess.check_output(
-        ["nm", "-D", "--defined-only", libecontrol.BUILD / "libecontrol.so"], text=True
+        ["nm", "-D", "--defined-only", COMMAND.parent / "libecontrol.so"], text=True
     )
     exported = {line.split()[-1] for line in listing.splitlines()}
     header = (Path(__file__).parents[2] / "include/econtrol.h").read_text()

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from definitions import Compressor
-from libecontrol import Client, Server, decode, settings
+from econtrol import Client, Server, decompress
 from reference import GRADIENT, METHODS, PAIRS, REPEATS, WARMUP, ZERO, Reference
 from second_reader import read_message
 
 
-def assert_follows_the_reference(method, spec, dim, rounds, presence=1, start=0):
+def assert_follows_the_reference(method, spec, dim, rounds, presence=1, start=None):
     random = np.random.default_rng(1)
     weights = np.array([1.0, 2, 4])
     optima = 3 * random.standard_normal((3, dim))
@@ -22,8 +22,9 @@ def assert_follows_the_reference(method, spec, dim, rounds, presence=1, start=0)
         "ec-approximate": {"warmup": WARMUP},
         "neolithic": {"repeats": REPEATS},
     }.get(method, {})
-    chosen = settings(method, spec, dim, resync_period=7, start=start, **options)
-    clients, server = [Client(chosen, i) for i in range(3)], Server(chosen, weights)
+    options |= {"resync_period": 7, "start": start}
+    clients = [Client(dim, method, spec, rank=i, **options) for i in range(3)]
+    server = Server(dim, 3, method, spec, weights=weights, **options)
     twins = [Reference(method, spec, dim, eta, beta, start) for _ in clients]
     has_estimator = start or method not in ("sgd", "compressed-sgd", "ec", "neolithic")
     x = np.zeros(dim)
@@ -40,7 +41,9 @@ def assert_follows_the_reference(method, spec, dim, rounds, presence=1, start=0)
         np.testing.assert_allclose(server.aggregate(list(messages.values())), expected, 1e-5, 1e-4)
         x -= 0.02 * expected
     for client, twin in zip(clients, twins, strict=True):
-        np.testing.assert_allclose(client.read(), (twin.e, twin.h), 1e-5, 5e-4)
+        np.testing.assert_allclose(
+            (client.error(), client.estimator()), (twin.e, twin.h), 1e-5, 5e-4
+        )
 
 
 @pytest.mark.parametrize(("method", "spec"), PAIRS)
@@ -68,12 +71,12 @@ def test_h_may_start_at_the_other_value(method, start):
 def test_the_error_takes_in_what_rounding_loses(values):
     """With any compressor, the gradients so far sum to the directions so far plus e."""
     dim = 20000
-    chosen = settings("econtrol", f"topk:5%,values={values}", dim)
-    client, server = Client(chosen), Server(chosen, [1])
+    codec = "econtrol", f"topk:5%,values={values}"
+    client, server = Client(dim, *codec), Server(dim, 1, *codec)
     gradients = np.random.default_rng(2).standard_t(3, (30, dim)).astype(np.float32)
     directions = [server.aggregate([client.encode(g)]) for g in gradients]
     unsent = gradients.sum(0, float) - np.sum(directions, 0, float)
-    np.testing.assert_allclose(client.read()[0], unsent, atol=2e-3)
+    np.testing.assert_allclose(client.error(), unsent, atol=2e-3)
 
 
 def rounded(kept, values):
@@ -98,5 +101,5 @@ def test_narrow_values_follow_their_definition(values):
     expected = Compressor(f"topk:{k}").top_k(v.astype(float))
     for batch in np.split(np.flatnonzero(expected), [128, 256]):
         expected[batch] = rounded(expected[batch], values)
-    message = Client(settings("compressed-sgd", f"topk:{k},values={values}", dim)).encode(v)
-    np.testing.assert_allclose(decode(message, dim), expected, rtol=1e-6)
+    message = Client(dim, "compressed-sgd", f"topk:{k},values={values}").encode(v)
+    np.testing.assert_allclose(decompress(message), expected, rtol=1e-6)
