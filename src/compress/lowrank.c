@@ -143,12 +143,7 @@ static void encode_share(void *context, ectl_part part) {
     for (size_t i = numbers.begin; i < numbers.end; i++) {
         const ectl_panel panel = ectl_panel_numbered(&walk, i);
         read_panel(job, &sweep, &panel, room->values);
-        const ectl_panel_job task = {panel.rows,
-                                     panel.columns,
-                                     panel.layering.layers,
-                                     panel.layering.size,
-                                     ectl_panel_seed(job->step->seed, i),
-                                     job->step->scale};
+        const ectl_panel_job task = ectl_job_of_panel(&panel, job->step->seed, i, job->step->scale);
         job->step->machine.kernels->encode_panel(&task, room, job->target + panel.at);
     }
 }

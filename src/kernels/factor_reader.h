@@ -14,7 +14,7 @@ typedef struct {
 INLINE uint64_t layer_bits(const layer_reader *in, size_t at) {
     uint64_t word = UINT64_MAX;
     if (__builtin_expect(at / 8 + sizeof word <= in->size, 1)) {
-        memcpy(&word, in->bytes + at / 8, sizeof word);
+        word = word_at(in->bytes + at / 8);
     } else {
         for (size_t i = in->size; i > at / 8; i--)
             word = word << 8 | in->bytes[i - 1];
@@ -44,7 +44,9 @@ INLINE void read_run(layer_reader *from, size_t count, unsigned shift, int32_t *
     enum { BITS_AT_ONCE = 48 };
     const layer_reader in = *from;
     const size_t quotients = in.at + shift * count;
-    *ones++ = -1;
+    if (is_first_lane())
+        *ones = -1;
+    ones++;
     vi places = vi_lane_numbers();
     for (size_t found = 0, at = quotients; found < count; at += BITS_AT_ONCE) {
         uint64_t word = layer_bits(&in, at);
@@ -76,6 +78,7 @@ INLINE void weigh_codes(const int32_t *codes, size_t count, int32_t less, float 
     lanes_meet();
 }
 
+/* It uses three runs. `values` may be the first. */
 ROUTINE void read_factor(layer_reader *in, size_t count, float weight,
                          int32_t (*runs)[ECTL_RUN_ROOM], float *values) {
     const unsigned shift = read_unary(in, ECTL_LARGEST_SHIFT);
@@ -88,13 +91,14 @@ ROUTINE void read_factor(layer_reader *in, size_t count, float weight,
     const unsigned count_bits = ectl_count_bits(count);
     const size_t sent = ectl_min(layer_bits(in, in->at) & ((1U << count_bits) - 1), count);
     in->at += count_bits;
-    for (size_t i = 0; i < count; i += LANES)
-        vi_store(values + i, vi_all(0), LANES);
     read_run(in, sent, gaps - 1, runs[0], runs[1]);
     read_run(in, sent, shift, runs[0], runs[2]);
+    for (size_t i = 0; i < count; i += LANES)
+        vi_store(values + i, vi_all(0), LANES);
     weigh_codes(runs[2], sent, 1, weight, runs[2]);
-    for (size_t i = 0, at = 0; i < sent && (at += (size_t)runs[1][i]) < count; i++, at++)
-        memcpy(values + at, runs[2] + i, sizeof *values);
+    if (is_first_lane())
+        for (size_t i = 0, at = 0; i < sent && (at += (size_t)runs[1][i]) < count; i++, at++)
+            memcpy(values + at, runs[2] + i, sizeof *values);
     lanes_meet();
 }
 

@@ -133,8 +133,8 @@ ROUTINE void write_run(layer_writer *to, const int32_t *numbers, size_t count, u
 }
 
 /* The codes are in `runs[0]`, and stay. */
-ROUTINE void write_factor(layer_writer *out, factor_coding how, size_t count,
-                          int32_t (*runs)[ECTL_RUN_ROOM]) {
+ROUTINE void put_factor(layer_writer *out, factor_coding how, size_t count,
+                        int32_t (*runs)[ECTL_RUN_ROOM]) {
     const int32_t *codes = runs[0];
     int32_t *places = runs[1] + 1;
     int32_t *numbers = runs[2];
@@ -146,7 +146,8 @@ ROUTINE void write_factor(layer_writer *out, factor_coding how, size_t count,
         return;
     }
     size_t sent = 0;
-    places[-1] = -1;
+    if (is_first_lane())
+        places[-1] = -1;
     for (size_t i = 0; i < count; i += LANES) {
         const vi code = vi_load(codes + i, LANES);
         const lanemask nonzero = vi_greater(code, vi_all(0));
@@ -163,6 +164,27 @@ ROUTINE void write_factor(layer_writer *out, factor_coding how, size_t count,
     put_bits(out, sent, ectl_count_bits(count));
     write_run(out, gaps, sent, how.gaps - 1);
     write_run(out, numbers, sent, how.shift);
+}
+
+/* Factors are written side by side, each as a piece of its own. Returns its bits. */
+INLINE uint32_t write_piece(int32_t *piece, factor_coding how, size_t count,
+                            int32_t (*runs)[ECTL_RUN_ROOM]) {
+    layer_writer out = {(uint8_t *)piece, 0, 0};
+    put_factor(&out, how, count, runs);
+    put_bits(&out, 0, 0); /* which fills the last word with zeros */
+    lanes_meet();
+    return 8 * (uint32_t)(out.place - (uint8_t *)piece) + out.held;
+}
+
+/* Moves it to the bit `at` of a layer, which has zeros there. */
+INLINE void place_piece(const int32_t *piece, uint32_t bits, uint8_t *layer, size_t at) {
+    const uint32_t shift = at % 32;
+    uint8_t *target = layer + at / 32 * 4;
+    EACH_VECTOR(ectl_ceil_div(bits, 32), {
+        const vu words = (vu)vi_load(piece + i, lanes);
+        vi_or_into(target + 4 * i, (vi)(words << shift), lanes);
+        vi_or_into(target + 4 * i + 4, (vi)(words >> 1 >> (31 - shift)), lanes);
+    });
 }
 
 #endif

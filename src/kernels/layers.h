@@ -69,6 +69,7 @@ enum {
     ECTL_FACTOR_ROOM = ECTL_LAYER_RANK * ECTL_PANEL_LONG_SIDE,
     ECTL_LONGEST_SIDES = ECTL_PANEL_LONG_SIDE + ECTL_PANEL_ENTRIES / ECTL_PANEL_LONG_SIDE,
     ECTL_RUN_ROOM = ECTL_PANEL_LONG_SIDE + 5 * ECTL_WIDEST_VECTOR,
+    ECTL_PIECE_WORDS = ECTL_PANEL_LONG_SIDE / 2, /* a factor takes under 12 bits for each code */
 };
 
 typedef struct {
@@ -104,6 +105,7 @@ typedef struct {
     alignas(64) float squares[4][ECTL_LAYER_RANK * ECTL_LAYER_RANK];
     alignas(64) float elimination[ECTL_LAYER_RANK][2 * ECTL_LAYER_RANK];
     ectl_decoded_layer decoded;
+    alignas(64) int32_t pieces[ECTL_LAYER_RANK][ECTL_PIECE_WORDS]; /* each factor's bits */
     alignas(64) uint8_t bytes[ECTL_LAYER_BYTES + sizeof(uint64_t)];
 } ectl_panel_room;
 

@@ -1,7 +1,7 @@
 /*
  * Fits one panel into its bytes. The left factors are rounded first. The right ones are then solved
  * for again, which takes back much of that rounding, and their step fills the bytes. The weights
- * are fitted last.
+ * are fitted last. A crew runs these routines.
  */
 #ifndef ECTL_KERNELS_PANEL_ENCODER_H
 #define ECTL_KERNELS_PANEL_ENCODER_H
@@ -19,21 +19,36 @@ typedef struct {
     ectl_panel_room *room;
     size_t rank;
     double fineness;
-    layer_writer out;
+    size_t at; /* the layer's next bit */
 } fitting;
 
 /* Returns false if the factors do not fit in the rest of the layer. */
 INLINE bool fill_layer(fitting *fit, fitted_factor *factors, size_t count, double tolerance) {
-    const size_t taken = 8 * (size_t)(fit->out.place - fit->room->bytes) + fit->out.held;
-    fit->fineness = fill_bits(factors, count, 8 * fit->job->size - taken, tolerance, fit->fineness,
-                              fit->room->decoded.runs[0]);
+    fit->fineness = fill_bits(factors, count, 8 * fit->job->size - fit->at, tolerance,
+                              fit->fineness, own_runs(fit->room)[0]);
     return isfinite(fit->fineness);
+}
+
+/* Returns how many are left. */
+INLINE size_t drop_weak_products(fitting *fit, fitted_factor (*products)[2]) {
+    COMMON size_t kept;
+    COMMON double fineness;
+    crew_meets();
+    if (leads_crew()) {
+        fineness = fit->fineness;
+        kept = drop_weak(products, fit->rank, &fineness);
+    }
+    crew_meets();
+    fit->fineness = fineness;
+    return kept;
 }
 
 /* Chooses the rank and the fineness. Returns false if nothing fits. */
 ROUTINE bool choose_products(fitting *fit, uint32_t seed, fitted_factor (*products)[2]) {
     const ectl_panel_job *job = fit->job;
-    subspace found;
+    COMMON float strengths[ECTL_LAYER_RANK];
+    COMMON float right_norms[ECTL_LAYER_RANK];
+    subspace found = {.strength = strengths, .right_norm = right_norms};
     find_subspace(job, fit->room, fit->rank, seed, &found);
     double mean_log = 0;
     size_t kept = 0;
@@ -41,9 +56,13 @@ ROUTINE bool choose_products(fitting *fit, uint32_t seed, fitted_factor (*produc
         const float strength = found.strength[i];
         if (!(strength > 1e-4F * found.strength[0]))
             continue;
-        products[kept][0] = factor_of(found.left.data + i * found.left.stride, job->rows, strength);
-        products[kept++][1] = factor_of(found.right.data + i * found.right.stride, job->columns,
-                                        strength / found.right_norm[i]);
+        if (kept % CREW == place_in_crew()) {
+            set_factor(products[kept], found.left.data + i * found.left.stride, job->rows,
+                       strength);
+            set_factor(products[kept] + 1, found.right.data + i * found.right.stride, job->columns,
+                       strength / found.right_norm[i]);
+        }
+        kept++;
         mean_log += (ectl_log2((double)strength) - mean_log) / (double)kept;
     }
     if (kept == 0)
@@ -54,10 +73,10 @@ ROUTINE bool choose_products(fitting *fit, uint32_t seed, fitted_factor (*produc
         8 * (double)job->size / (sides * (double)kept) - 2 - mean_log + ectl_log2(sides) / 2;
     do {
         fit->rank = kept;
-        fit->out = (layer_writer){fit->room->bytes + ectl_layer_codes_at(kept), 0, 0};
+        fit->at = 8 * ectl_layer_codes_at(kept);
         if (!fill_layer(fit, *products, 2 * kept, 0.06))
             return false;
-        kept = drop_weak(products, kept, &fit->fineness);
+        kept = drop_weak_products(fit, products);
     } while (kept < fit->rank);
     return true;
 }
@@ -67,17 +86,25 @@ ROUTINE grid write_factors(fitting *fit, fitted_factor *factors, size_t stride, 
     const size_t count = factors->count;
     const size_t padded = ectl_padded(count);
     const float levels = (float)ectl_exp2(fit->fineness);
-    int32_t(*runs)[ECTL_RUN_ROOM] = fit->room->decoded.runs;
+    int32_t(*runs)[ECTL_RUN_ROOM] = own_runs(fit->room);
     uint16_t *narrow = (uint16_t *)fit->room->narrow[0];
-    for (size_t row = 0; row < fit->rank; row++) {
-        write_factor(&fit->out, round_at(&factors[row * stride], levels, runs[0]), count, runs);
+    COMMON uint32_t lengths[ECTL_LAYER_RANK];
+    crew_meets();
+    EACH_DEALT (row, fit->rank) {
+        const factor_coding how = round_at(&factors[row * stride], levels, runs[0]);
+        const uint32_t length = write_piece(fit->room->pieces[row], how, count, runs);
+        if (is_first_lane())
+            lengths[row] = length;
         for (size_t i = 0; i < count + count % 2; i += LANES) {
             const vi level = i < count ? levels_of(vi_load(runs[0] + i, LANES)) : vi_all(0);
             vi_store_narrow(narrow + row * padded + i, level & 0xffff, LANES);
             vf_store(floats + row * padded + i, __builtin_convertvector(level, vf), LANES);
         }
     }
-    lanes_meet();
+    crew_meets();
+    for (size_t row = 0; row < fit->rank; fit->at += lengths[row++])
+        if (row % CREW == place_in_crew())
+            place_piece(fit->room->pieces[row], lengths[row], fit->room->bytes, fit->at);
     return (grid){fit->room->narrow[0], fit->rank, (count + 1) / 2, padded / 2};
 }
 
@@ -119,10 +146,11 @@ ROUTINE void fit_weights(grid left_gram, grid right_gram, const double *overlaps
 ROUTINE size_t fit_layer(fitting *fit, uint32_t seed, double unit) {
     const ectl_panel_job *job = fit->job;
     ectl_panel_room *room = fit->room;
-    fitted_factor products[ECTL_LAYER_RANK][2];
+    COMMON fitted_factor products[ECTL_LAYER_RANK][2];
     if (!choose_products(fit, seed, products))
         return 0;
     const size_t rank = fit->rank;
+    copy_layer(room->bytes, 0, room->bytes, job->size);
     const grid left = write_factors(fit, *products, 2, room->factors[0]);
     const grid left_gram = gram_of(left, room, room->squares[0]);
     const grid whitener = whitener_of(left_gram, 1e-3F, room);
@@ -131,21 +159,24 @@ ROUTINE size_t fit_layer(fitting *fit, uint32_t seed, double unit) {
     const grid solved = product_of(AS_IT_IS, inverse, seen, room->factors[2]);
 
     fitted_factor *rights = *products;
-    for (size_t i = 0; i < rank; i++)
-        rights[i] = factor_of(solved.data + i * solved.stride, job->columns,
-                              sqrtf(left_gram.data[i * left_gram.stride + i]));
+    EACH_DEALT (i, rank)
+        set_factor(rights + i, solved.data + i * solved.stride, job->columns,
+                   sqrtf(left_gram.data[i * left_gram.stride + i]));
     if (!fill_layer(fit, rights, rank, 0.02))
         return 0;
     const grid right = write_factors(fit, rights, 1, room->factors[0]);
 
-    double overlaps[ECTL_LAYER_RANK];
-    for (size_t i = 0, at = 0; i < rank; i++, at += seen.stride)
-        overlaps[i] =
-            unit * (double)dot_product(seen.data + at, room->factors[0] + at, job->columns);
-    uint8_t head[1 + 2 * ECTL_LAYER_RANK];
-    fit_weights(left_gram, gram_of(right, room, room->squares[1]), overlaps, head);
-    memcpy(room->bytes, head, ectl_layer_codes_at(rank));
-    return (size_t)(fit->out.place - room->bytes) + (fit->out.held > 0);
+    COMMON double overlaps[ECTL_LAYER_RANK];
+    EACH_DEALT (i, rank) {
+        const size_t at = i * seen.stride;
+        const float overlap = dot_product(seen.data + at, room->factors[0] + at, job->columns);
+        if (is_first_lane())
+            overlaps[i] = unit * (double)overlap;
+    }
+    const grid right_gram = gram_of(right, room, room->squares[1]);
+    if (leads_crew())
+        fit_weights(left_gram, right_gram, overlaps, room->bytes);
+    return ectl_ceil_div(fit->at, 8);
 }
 
 /* Past the width of a vector, each product would cost much more time. */
@@ -165,8 +196,22 @@ ROUTINE size_t encode_layer(const ectl_panel_job *job, ectl_panel_room *room, ui
         return 0;
     const float steps = PANEL_STEPS / ectl_magnitude_of(largest);
     round_panel(job, room, steps);
-    fitting fit = {job, room, rank_for(job), 0, {NULL, 0, 0}};
+    fitting fit = {job, room, rank_for(job), 0, 0};
     return fit_layer(&fit, seed, job->scale / (double)steps);
+}
+
+ROUTINE void subtract_layer(const ectl_panel_job *job, ectl_panel_room *room, size_t used) {
+    COMMON ectl_product sent;
+    if (place_in_crew() == 0) {
+        ectl_product found = read_layer(room->bytes, used, job->rows, job->columns, &room->decoded);
+        found.target = room->values;
+        found.target_stride = job->columns;
+        found.factor = -1;
+        if (is_first_lane())
+            sent = found;
+    }
+    crew_meets();
+    add_product(&sent);
 }
 
 /* Each layer takes on what those before it have left of the room's `values`. */
@@ -176,11 +221,7 @@ ROUTINE void encode_panel(const ectl_panel_job *job, ectl_panel_room *room, uint
         copy_layer(room->bytes, used, target, job->size);
         if (used == 0 || layer + 1 == job->layers)
             continue;
-        ectl_product sent = read_layer(room->bytes, used, job->rows, job->columns, &room->decoded);
-        sent.target = room->values;
-        sent.target_stride = job->columns;
-        sent.factor = -1;
-        add_product(&sent);
+        subtract_layer(job, room, used);
     }
 }
 

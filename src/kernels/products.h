@@ -85,6 +85,11 @@ static void add_product(const ectl_product *job) {
     multiply_as(OF_LEVELS, *job);
 }
 
+/* Working room for one vector of the crew. */
+INLINE int32_t (*own_runs(ectl_panel_room *room))[ECTL_RUN_ROOM] {
+    return room->decoded.runs;
+}
+
 static ectl_key panel_peak(const ectl_panel_job *job, const ectl_panel_room *room) {
     return peak(room->values, ECTL_FP32, job->rows * job->columns);
 }

@@ -17,13 +17,14 @@ typedef struct {
     uint32_t bits; /* when it was last rounded */
 } fitted_factor;
 
-ROUTINE fitted_factor factor_of(const float *values, size_t count, float effect) {
+ROUTINE void set_factor(fitted_factor *one, const float *values, size_t count, float effect) {
     vi peaks = vi_all(0);
     for (size_t i = 0; i < count; i += LANES)
         peaks = vi_max(peaks, vf_keys(vf_load(values + i, LANES)));
     const float largest = ectl_magnitude_of(vi_largest(peaks));
-    return (fitted_factor){values, (uint32_t)count, effect,
-                           largest > 1e-20F ? ECTL_LARGEST_LEVEL / largest : 0, 0};
+    if (is_first_lane())
+        *one = (fitted_factor){values, (uint32_t)count, effect,
+                               largest > 1e-20F ? ECTL_LARGEST_LEVEL / largest : 0, 0};
 }
 
 /* The bits that a halving of its step adds. */
@@ -41,7 +42,8 @@ INLINE factor_coding round_at(fitted_factor *one, float levels, int32_t *codes) 
     const float wanted = levels * one->effect;
     const factor_coding how =
         round_factor(one->values, one->count, wanted < one->finest ? wanted : one->finest, codes);
-    one->bits = how.bits;
+    if (is_first_lane())
+        one->bits = how.bits;
     return how;
 }
 
@@ -56,10 +58,14 @@ ROUTINE double fill_bits(fitted_factor *factors, size_t count, size_t bits, doub
     double too_fine = INFINITY;
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         const float levels = (float)ectl_exp2(fineness);
+        crew_meets();
+        EACH_DEALT (i, count)
+            round_at(factors + i, levels, codes);
+        crew_meets();
         size_t taken = 0;
         size_t slope = 0;
         for (fitted_factor *one = factors; one < factors + count; one++) {
-            taken += round_at(one, levels, codes).bits;
+            taken += one->bits;
             if (levels * one->effect < one->finest && one->effect > 0)
                 slope += slope_of(one);
         }

@@ -46,9 +46,10 @@ ROUTINE grid product_of(unsigned how, grid left, grid right, float *target) {
 /* Its padding is zeros. */
 ROUTINE grid transposed(grid source, float *target) {
     const grid result = grid_at(target, source.columns, source.rows);
-    for (size_t row = 1; row <= result.rows; row++)
+    crew_meets();
+    EACH_DEALT (row, result.rows)
         for (size_t i = LANES; i <= ECTL_WIDEST_VECTOR; i += LANES)
-            vi_store(target + row * result.stride - i, vi_all(0), LANES);
+            vi_store(target + (row + 1) * result.stride - i, vi_all(0), LANES);
     transpose(source.data, source.stride, source.rows, source.columns, target, result.stride);
     return result;
 }
@@ -84,7 +85,7 @@ ROUTINE float dot_product(const float *one, const float *other, size_t count) {
  */
 ROUTINE grid whitener_of(grid gram, float ridge, ectl_panel_room *room) {
     float(*rows)[2 * ECTL_LAYER_RANK] = room->elimination;
-    for (size_t i = 0; i < gram.rows; i++) {
+    for (size_t i = 0; i < gram.rows && place_in_crew() == 0; i++) {
         const float *squares = gram.data + i * gram.stride;
         const float least = ridge * squares[i];
         float pivot = squares[i] + least;
@@ -105,6 +106,7 @@ ROUTINE grid whitener_of(grid gram, float ridge, ectl_panel_room *room) {
         }
         lanes_meet();
     }
+    crew_meets();
     return (grid){rows[0] + ECTL_LAYER_RANK, gram.rows, gram.rows, 2 * (size_t)ECTL_LAYER_RANK};
 }
 
@@ -114,31 +116,33 @@ ROUTINE grid rounded_to_pairs(grid source, float *target) {
     for (size_t j = 0; j < source.columns; j += LANES) {
         float *column = source.data + j;
         vi peaks = vi_all(ECTL_KEY_OF_POWER(-100));
-        for (size_t i = 0; i < source.rows; i++)
+        EACH_DEALT (i, source.rows)
             peaks = vi_max(peaks, vf_keys(vf_load(column + i * source.stride, LANES)));
-        const vf factor = (float)FACTOR_STEPS / (vf)peaks;
-        for (size_t i = 0; i < source.rows; i += 2) {
+        const vf factor = (float)FACTOR_STEPS / (vf)crew_max(peaks);
+        EACH_DEALT (half, result.rows) {
+            const size_t i = 2 * half;
             vu pair = vu_all(0);
             for (size_t row = i; row < ectl_min(i + 2, source.rows); row++) {
                 const vf scaled = factor * vf_load(column + row * source.stride, LANES);
                 vf_store(column + row * source.stride, scaled, LANES);
                 pair |= (vu)nearest_16(scaled) << (uint32_t)(16 * (row - i));
             }
-            vi_store(target + i / 2 * result.stride + j, (vi)pair, LANES);
+            vi_store(target + half * result.stride + j, (vi)pair, LANES);
         }
     }
-    lanes_meet();
+    crew_meets();
     return result;
 }
 
 ROUTINE grid random_pairs(size_t length, size_t rank, uint32_t seed, float *target) {
     const grid result = grid_at(target, (length + 1) / 2, rank);
-    for (size_t i = 0; i < result.rows * result.stride; i += LANES) {
+    EACH_DEALT (vector, result.rows * result.stride / LANES) {
+        const size_t i = vector * LANES;
         const vu bits = mix(vu_all(seed), (vu)vi_lane_numbers() + (uint32_t)i);
         const vu low = (vu)((vi)(bits << 16) >> 22) & 0xffff;
         vi_store(target + i, (vi)((vu)((vi)bits >> 22) << 16 | low), LANES);
     }
-    lanes_meet();
+    crew_meets();
     return result;
 }
 
@@ -146,8 +150,8 @@ ROUTINE grid random_pairs(size_t length, size_t rank, uint32_t seed, float *targ
 typedef struct {
     grid left; /* a factor in each row, as in `right` */
     grid right;
-    float strength[ECTL_LAYER_RANK];
-    float right_norm[ECTL_LAYER_RANK];
+    float *strength;
+    float *right_norm;
 } subspace;
 
 /* The result lies in the room's last two `factors`. */
@@ -172,12 +176,16 @@ ROUTINE void find_subspace(const ectl_panel_job *job, ectl_panel_room *room, siz
         found->right = transposed(right, room->factors[1]);
         found->left =
             product_of(AS_IT_IS, whitener, transposed(image, room->factors[0]), room->factors[2]);
-        for (size_t i = 0; i < rank; i++) {
+        EACH_DEALT (i, rank) {
             const float *factor = found->right.data + i * found->right.stride;
-            found->right_norm[i] = sqrtf(dot_product(factor, factor, job->columns));
-            const float shrinking = whitener.data[i * whitener.stride + i] * found->right_norm[i];
-            found->strength[i] = shrinking > 0 ? 1 / shrinking : 0;
+            const float norm = sqrtf(dot_product(factor, factor, job->columns));
+            const float shrinking = whitener.data[i * whitener.stride + i] * norm;
+            if (is_first_lane()) {
+                found->right_norm[i] = norm;
+                found->strength[i] = shrinking > 0 ? 1 / shrinking : 0;
+            }
         }
+        crew_meets();
         return;
     }
 }

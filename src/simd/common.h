@@ -64,6 +64,14 @@ INLINE void vf_store(void *target, vf x, size_t lanes) {
         }                                                                                          \
     } while (0)
 
+/* This vector's share of a crew's loop. */
+#define EACH_DEALT(i, count) for (size_t i = place_in_crew(); (i) < (count); (i) += CREW)
+
+/* For what one thread of a crew should do alone. */
+INLINE bool leads_crew(void) {
+    return place_in_crew() == 0 && is_first_lane();
+}
+
 INLINE lanemask first_lanes(size_t lanes) {
     return (1U << lanes) - 1;
 }

@@ -164,6 +164,46 @@ INLINE void lanes_meet(void) {
     __syncwarp(own_half());
 }
 
+/* A crew is a block. */
+enum { CREW = 16, CREW_THREADS = CREW * LANES };
+
+#define COMMON __shared__
+
+INLINE size_t place_in_crew(void) {
+    return threadIdx.x / LANES;
+}
+
+INLINE void crew_meets(void) {
+    __syncthreads();
+}
+
+INLINE vi crew_max(vi x) {
+    __shared__ int32_t given[CREW][LANES];
+    __syncthreads();
+    given[place_in_crew()][own_lane()] = x.value;
+    __syncthreads();
+    for (const int32_t *other : given)
+        x = vi_max(x, other[own_lane()]);
+    return x;
+}
+
+INLINE bool is_first_lane(void) {
+    return own_lane() == 0;
+}
+
+INLINE void vi_or_into(void *target, vi x, size_t lanes) {
+    if (own_lane() < lanes)
+        atomicOr((unsigned *)target + own_lane(), (unsigned)x.value);
+}
+
+/* It reads the aligned words that hold those bytes. */
+INLINE uint64_t word_at(const uint8_t *place) {
+    typedef uint64_t __attribute__((may_alias)) any_long_word;
+    const unsigned skipped = (unsigned)((uintptr_t)place % 8);
+    const any_long_word *words = (const any_long_word *)(place - skipped);
+    return skipped ? words[0] >> 8 * skipped | words[1] << (64 - 8 * skipped) : words[0];
+}
+
 INLINE void prefetch(const void *, size_t) {
 }
 

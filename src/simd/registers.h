@@ -57,6 +57,42 @@ INLINE size_t vi_store_chosen(int32_t *target, vi x, lanemask mask) {
 INLINE void lanes_meet(void) {
 }
 
+/*
+ * A crew is the vectors that run one routine together, with the same scalars. They deal out its
+ * loops, and meet before one reads what another has stored. On a CPU it is a single vector.
+ */
+enum { CREW = 1 };
+
+#define COMMON /* marks a variable of which the crew has one */
+
+INLINE size_t place_in_crew(void) {
+    return 0;
+}
+
+INLINE void crew_meets(void) {
+}
+
+/* The largest in each lane. */
+INLINE vi crew_max(vi x) {
+    return x;
+}
+
+/* For what one thread of a vector should do alone. */
+INLINE bool is_first_lane(void) {
+    return true;
+}
+
+/* Others in the crew may do so in the same place. */
+INLINE void vi_or_into(void *target, vi x, size_t lanes) {
+    vi_store(target, vi_load(target, lanes) | x, lanes);
+}
+
+INLINE uint64_t word_at(const uint8_t *place) {
+    uint64_t word;
+    memcpy(&word, place, sizeof word);
+    return word;
+}
+
 INLINE uint32_t vu_sum(vu x) {
     uint32_t sum = 0;
     for (int lane = 0; lane < LANES; lane++)

@@ -8,6 +8,8 @@
 #ifndef ECTL_SIMD_TYPES_H
 #define ECTL_SIMD_TYPES_H
 
+#include <stdbool.h>
+
 #include "base/numbers.h"
 
 #define INLINE static inline __attribute__((always_inline))

@@ -11,6 +11,7 @@
 #include "cuda_runtime_api.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
+#define __host__
 #define __device__
 #define __global__
 #define __shared__ static
@@ -55,8 +56,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *shape, void (*kernel)(P
 void __syncthreads();
 unsigned __ballot_sync(unsigned mask, bool vote);
 
-inline void __syncwarp() {
-    emulator::meet(~0U, 0);
+inline void __syncwarp(unsigned mask = ~0U) {
+    emulator::meet(mask, 0);
 }
 
 template <class Number> Number __shfl_sync(unsigned mask, Number x, unsigned lane) {

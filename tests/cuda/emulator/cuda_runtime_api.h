@@ -18,11 +18,7 @@ typedef enum {
     cudaMemcpyDeviceToHost,
     cudaMemcpyDefault = 4
 } cudaMemcpyKind;
-typedef enum {
-    cudaDevAttrMultiProcessorCount,
-    cudaDevAttrL2CacheSize,
-    cudaDevAttrComputeCapabilityMajor
-} cudaDeviceAttr;
+typedef enum { cudaDevAttrMultiProcessorCount, cudaDevAttrL2CacheSize } cudaDeviceAttr;
 typedef enum {
     cudaMemoryTypeUnregistered,
     cudaMemoryTypeHost,
