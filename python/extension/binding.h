@@ -14,21 +14,35 @@ static inline PyObject *none_if(bool done) {
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
-/* Takes over bytes in which a call has written a message. It is copied only if it came out shorter.
- */
-PyObject *message_in(PyObject *room, size_t size, ectl_status status, const ectl_error *error);
+/* Each of these declares a variable that starts empty, and is released when its scope ends. */
+#define SCOPED(type, release, name) __attribute__((cleanup(release))) type name = {0}
+#define BUFFER(name) SCOPED(Py_buffer, PyBuffer_Release, name)
+#define ROOM(name) SCOPED(room, room_release, name)
+#define SETTINGS(name) SCOPED(ectl_settings, settings_release, name)
+#define LOAN(name) SCOPED(loan, loan_release, name)
 
-/* Settings from their tuple in econtrol._settings. They point into it. Release them even on
- * failure. */
-bool settings_read(PyObject *given, ectl_settings *settings);
+/* New bytes for a call to write in. */
+typedef struct {
+    PyObject *object;
+    char *data;
+    size_t capacity;
+    size_t size; /* at first, the capacity */
+} room;
+
+bool room_open(room *made, size_t capacity);
+void room_release(room *made);
+
+/* Its first `size` bytes if the call is done, and else NULL. They are copied only if that is less.
+ */
+PyObject *bytes_if(bool done, const room *filled);
+
+/* A converter for "O&", from the tuple of econtrol._settings. The settings point into that. */
+int as_settings(PyObject *given, void *found);
 void settings_release(ectl_settings *settings);
 
 typedef enum { CLIENT, SERVER, HUB, NODE } handle_kind;
 
-/*
- * One of those, in a capsule. Calls run without the GIL, so each takes the lock:
- * WITH_HANDLE(handle, statement).
- */
+/* One of those, in a capsule. Calls run without the GIL, so each takes the lock. */
 typedef struct {
     handle_kind kind;
     ectl_client *client;
@@ -50,18 +64,32 @@ int as_server(PyObject *capsule, void *found);
 int as_hub(PyObject *capsule, void *found);
 int as_node(PyObject *capsule, void *found);
 
-#define WITHOUT_GIL(...)                                                                           \
-    do {                                                                                           \
+/* The value of a call, made without the GIL. */
+#define WITHOUT_GIL(call)                                                                          \
+    __extension__({                                                                                \
         PyThreadState *thread = PyEval_SaveThread();                                               \
-        __VA_ARGS__;                                                                               \
+        __auto_type value = (call);                                                                \
         PyEval_RestoreThread(thread);                                                              \
-    } while (0)
+        value;                                                                                     \
+    })
 
-#define WITH_HANDLE(held, ...)                                                                     \
-    WITHOUT_GIL(PyThread_acquire_lock((held)->lock, WAIT_LOCK); __VA_ARGS__;                       \
-                PyThread_release_lock((held)->lock))
+#define WITH_LOCK(held, call)                                                                      \
+    WITHOUT_GIL(__extension__({                                                                    \
+        PyThread_acquire_lock((held)->lock, WAIT_LOCK);                                            \
+        __auto_type locked = (call);                                                               \
+        PyThread_release_lock((held)->lock);                                                       \
+        locked;                                                                                    \
+    }))
 
-/* Borrowed memory, kept in place until it is released. Release it even on failure. */
+/* Whether a call of the library succeeds. Give it `&error`, which is raised if it does not. */
+#define SUCCEEDS(call)                                                                             \
+    __extension__({                                                                                \
+        ectl_error error;                                                                          \
+        succeeded((call), &error);                                                                 \
+    })
+#define SUCCEEDS_ON(held, call) SUCCEEDS(WITH_LOCK(held, call))
+
+/* Borrowed memory, kept in place until it is released. */
 typedef struct {
     PyObject *items;
     bool on_gpu; /* whether a capsule may be */
@@ -86,8 +114,13 @@ void loan_release(loan *borrowed);
 /* One output of that many floats. */
 bool borrow_floats(PyObject *array, uint64_t count, bool on_gpu, loan *borrowed);
 
+/* Of that loan, or NULL if there was none. */
+static inline float *floats_in(const loan *borrowed) {
+    return borrowed->outputs ? borrowed->outputs->data : NULL;
+}
+
 extern PyMethodDef handle_functions[], client_functions[], server_functions[], message_functions[],
-    federation_functions[], theory_functions[];
+    settings_functions[], federation_functions[], theory_functions[];
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -5,40 +5,30 @@ FUNCTION(client_create) {
 }
 
 static size_t bound_of(handle *held) {
-    size_t bound;
-    WITH_HANDLE(held, bound = ectl_client_message_bound(held->client));
-    return bound;
+    return WITH_LOCK(held, ectl_client_message_bound(held->client));
+}
+
+static bool encode(handle *held, const loan *gradient, room *message) {
+    return SUCCEEDS_ON(held, ectl_client_encode(held->client, gradient->inputs, gradient->count,
+                                                message->data, message->capacity, &message->size,
+                                                &error));
 }
 
 /* Returns the message or, if it is written into a buffer, its size. */
-static PyObject *encode(handle *held, const loan *gradient, const Py_buffer *into) {
-    const size_t capacity = into->obj ? (size_t)into->len : bound_of(held);
-    PyObject *room = into->obj ? NULL : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)capacity);
-    if (!room && !into->obj)
-        return NULL;
-    void *bytes = room ? PyBytes_AsString(room) : into->buf;
-    size_t size = 0;
-    ectl_status status;
-    ectl_error error;
-    WITH_HANDLE(held, status = ectl_client_encode(held->client, gradient->inputs, gradient->count,
-                                                  bytes, capacity, &size, &error));
-    return room                        ? message_in(room, size, status, &error)
-           : succeeded(status, &error) ? PyLong_FromSize_t(size)
-                                       : NULL;
-}
-
 FUNCTION(client_encode) {
     handle *held;
     PyObject *arrays;
-    Py_buffer into = {0};
-    if (!PyArg_ParseTuple(arguments, "O&O|w*", as_client, &held, &arrays, &into))
+    BUFFER(into);
+    LOAN(gradient);
+    if (!PyArg_ParseTuple(arguments, "O&O|w*", as_client, &held, &arrays, &into) ||
+        !borrow_inputs(arrays, held->on_gpu, &gradient))
         return NULL;
-    loan gradient;
-    PyObject *result =
-        borrow_inputs(arrays, held->on_gpu, &gradient) ? encode(held, &gradient, &into) : NULL;
-    loan_release(&gradient);
-    PyBuffer_Release(&into);
-    return result;
+    room given = {.data = into.buf, .capacity = (size_t)into.len};
+    if (into.obj)
+        return encode(held, &gradient, &given) ? PyLong_FromSize_t(given.size) : NULL;
+    ROOM(message);
+    return bytes_if(room_open(&message, bound_of(held)) && encode(held, &gradient, &message),
+                    &message);
 }
 
 FUNCTION(client_message_bound) {
@@ -47,18 +37,18 @@ FUNCTION(client_message_bound) {
                                                                : NULL;
 }
 
+static ectl_status close_round(ectl_client *client, bool arrived, ectl_error *error) {
+    if (!arrived)
+        return ectl_client_rollback(client, error);
+    ectl_client_confirm(client);
+    return ECTL_OK;
+}
+
 FUNCTION(client_close_round) {
     handle *held;
     int arrived;
-    if (!PyArg_ParseTuple(arguments, "O&p", as_client, &held, &arrived))
-        return NULL;
-    ectl_status status = ECTL_OK;
-    ectl_error error;
-    if (arrived)
-        WITH_HANDLE(held, ectl_client_confirm(held->client));
-    else
-        WITH_HANDLE(held, status = ectl_client_rollback(held->client, &error));
-    return none_if(succeeded(status, &error));
+    return none_if(PyArg_ParseTuple(arguments, "O&p", as_client, &held, &arrived) &&
+                   SUCCEEDS_ON(held, close_round(held->client, arrived, &error)));
 }
 
 FUNCTION(client_retune) {
@@ -66,50 +56,36 @@ FUNCTION(client_retune) {
     const char *compressor;
     double eta;
     double beta;
-    if (!PyArg_ParseTuple(arguments, "O&zdd", as_client, &held, &compressor, &eta, &beta))
-        return NULL;
-    ectl_status status;
-    ectl_error error;
-    WITH_HANDLE(held, status = ectl_client_retune(held->client, compressor, eta, beta, &error));
-    return none_if(succeeded(status, &error));
+    return none_if(
+        PyArg_ParseTuple(arguments, "O&zdd", as_client, &held, &compressor, &eta, &beta) &&
+        SUCCEEDS_ON(held, ectl_client_retune(held->client, compressor, eta, beta, &error)));
 }
 
 FUNCTION(client_rescale) {
     handle *held;
     double of_e;
     double of_h;
-    if (!PyArg_ParseTuple(arguments, "O&dd", as_client, &held, &of_e, &of_h))
-        return NULL;
-    ectl_status status;
-    ectl_error error;
-    WITH_HANDLE(held, status = ectl_client_rescale(held->client, of_e, of_h, &error));
-    return none_if(succeeded(status, &error));
+    return none_if(PyArg_ParseTuple(arguments, "O&dd", as_client, &held, &of_e, &of_h) &&
+                   SUCCEEDS_ON(held, ectl_client_rescale(held->client, of_e, of_h, &error)));
 }
 
 FUNCTION(client_round) {
     handle *held;
     if (!PyArg_ParseTuple(arguments, "O&", as_client, &held))
         return NULL;
-    uint64_t round;
-    WITH_HANDLE(held, round = ectl_client_round(held->client));
-    return PyLong_FromUnsignedLongLong(round);
+    return PyLong_FromUnsignedLongLong(WITH_LOCK(held, ectl_client_round(held->client)));
 }
 
 FUNCTION(client_read) {
     handle *held;
     int estimator;
     PyObject *array;
-    loan out = {0};
-    ectl_status status = ECTL_OK;
-    ectl_error error;
-    const bool ready = PyArg_ParseTuple(arguments, "O&pO", as_client, &held, &estimator, &array) &&
-                       borrow_floats(array, held->dim, held->on_gpu, &out);
-    if (ready)
-        WITH_HANDLE(held,
-                    status = ectl_client_read(held->client, estimator ? NULL : out.outputs->data,
-                                              estimator ? out.outputs->data : NULL, &error));
-    loan_release(&out);
-    return none_if(ready && succeeded(status, &error));
+    LOAN(out);
+    return none_if(
+        PyArg_ParseTuple(arguments, "O&pO", as_client, &held, &estimator, &array) &&
+        borrow_floats(array, held->dim, held->on_gpu, &out) &&
+        SUCCEEDS_ON(held, ectl_client_read(held->client, estimator ? NULL : floats_in(&out),
+                                           estimator ? floats_in(&out) : NULL, &error)));
 }
 
 PyMethodDef client_functions[] = {

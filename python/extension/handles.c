@@ -48,19 +48,13 @@ static ectl_status create(handle *made, const ectl_settings *settings, uint64_t 
 }
 
 PyObject *handle_create(PyObject *arguments, handle_kind kind) {
-    PyObject *given;
+    SETTINGS(settings);
     uint64_t number = 0;
-    if (!PyArg_ParseTuple(arguments, "O!|K", &PyTuple_Type, &given, &number))
-        return NULL;
-    ectl_settings settings;
     ectl_description described;
-    ectl_error error;
     handle made = {.kind = kind};
-    const bool created = settings_read(given, &settings) &&
-                         succeeded(ectl_describe(&settings, &described, &error), &error) &&
-                         succeeded(create(&made, &settings, number, &error), &error);
-    settings_release(&settings);
-    if (!created)
+    if (!PyArg_ParseTuple(arguments, "O&|K", as_settings, &settings, &number) ||
+        !SUCCEEDS(ectl_describe(&settings, &described, &error)) ||
+        !SUCCEEDS(create(&made, &settings, number, &error)))
         return NULL;
     made.dim = described.dim;
     made.on_gpu = settings.device != NULL;
@@ -99,54 +93,43 @@ static int as_saved(PyObject *capsule, void *found) {
     return as_kind(capsule, found, 1 << CLIENT | 1 << SERVER | 1 << NODE);
 }
 
+static bool switch_stream(const handle *held, void *stream) {
+    if (held->client)
+        ectl_client_use_stream(held->client, stream);
+    else
+        ectl_server_use_stream(held->server, stream);
+    return true;
+}
+
 FUNCTION(use_stream) {
     handle *held;
     PyObject *number;
     if (!PyArg_ParseTuple(arguments, "O&O!", as_streamed, &held, &PyLong_Type, &number))
         return NULL;
     void *stream = PyLong_AsVoidPtr(number);
-    WITH_HANDLE(held, held->client ? ectl_client_use_stream(held->client, stream)
-                                   : ectl_server_use_stream(held->server, stream));
-    return none_if(!PyErr_Occurred());
+    return none_if(!PyErr_Occurred() && WITH_LOCK(held, switch_stream(held, stream)));
 }
+
+/* Calls ectl_client_VERB, or the server's or the node's. */
+#define OF_SAVED(held, verb, ...)                                                                  \
+    ((held)->client   ? ectl_client_##verb((held)->client, ##__VA_ARGS__)                          \
+     : (held)->server ? ectl_server_##verb((held)->server, ##__VA_ARGS__)                          \
+                      : ectl_node_##verb((held)->node, ##__VA_ARGS__))
 
 FUNCTION(state_export) {
     handle *held;
-    if (!PyArg_ParseTuple(arguments, "O&", as_saved, &held))
-        return NULL;
-    size_t size;
-    WITH_HANDLE(held, size = held->client   ? ectl_client_state_size(held->client)
-                             : held->server ? ectl_server_state_size(held->server)
-                                            : ectl_node_state_size(held->node));
-    PyObject *state = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
-    if (!state)
-        return NULL;
-    char *bytes = PyBytes_AsString(state);
-    ectl_status status;
-    ectl_error error;
-    WITH_HANDLE(held, status = held->client ? ectl_client_export(held->client, bytes, size, &error)
-                               : held->server
-                                   ? ectl_server_export(held->server, bytes, size, &error)
-                                   : ectl_node_export(held->node, bytes, size, &error));
-    if (!succeeded(status, &error))
-        Py_CLEAR(state);
-    return state;
+    ROOM(state);
+    return bytes_if(PyArg_ParseTuple(arguments, "O&", as_saved, &held) &&
+                        room_open(&state, WITH_LOCK(held, OF_SAVED(held, state_size))) &&
+                        SUCCEEDS_ON(held, OF_SAVED(held, export, state.data, state.size, &error)),
+                    &state);
 }
 
 FUNCTION(state_import) {
     handle *held;
-    Py_buffer state;
-    if (!PyArg_ParseTuple(arguments, "O&y*", as_saved, &held, &state))
-        return NULL;
-    ectl_status status;
-    ectl_error error;
-    const size_t size = (size_t)state.len;
-    WITH_HANDLE(held,
-                status = held->client   ? ectl_client_import(held->client, state.buf, size, &error)
-                         : held->server ? ectl_server_import(held->server, state.buf, size, &error)
-                                        : ectl_node_import(held->node, state.buf, size, &error));
-    PyBuffer_Release(&state);
-    return none_if(succeeded(status, &error));
+    BUFFER(state);
+    return none_if(PyArg_ParseTuple(arguments, "O&y*", as_saved, &held, &state) &&
+                   SUCCEEDS_ON(held, OF_SAVED(held, import, state.buf, (size_t)state.len, &error)));
 }
 
 PyMethodDef handle_functions[] = {ENTRY(use_stream), ENTRY(state_export), ENTRY(state_import), {0}};

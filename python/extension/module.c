@@ -28,6 +28,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (module && (PyModule_AddFunctions(module, handle_functions) < 0 ||
                    PyModule_AddFunctions(module, server_functions) < 0 ||
                    PyModule_AddFunctions(module, message_functions) < 0 ||
+                   PyModule_AddFunctions(module, settings_functions) < 0 ||
                    PyModule_AddFunctions(module, federation_functions) < 0 ||
                    PyModule_AddFunctions(module, theory_functions) < 0 ||
                    PyModule_AddIntConstant(module, "MAX_FEDERATED", (long)ECTL_MAX_FEDERATED) < 0 ||

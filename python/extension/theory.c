@@ -42,9 +42,8 @@ FUNCTION(compressor_constants) {
     const char *spec;
     uint64_t dim;
     ectl_constants constants;
-    ectl_error error;
     return PyArg_ParseTuple(arguments, "sK", &spec, &dim) &&
-                   succeeded(ectl_compressor_constants(spec, dim, &constants, &error), &error)
+                   SUCCEEDS(ectl_compressor_constants(spec, dim, &constants, &error))
                ? from_constants(&constants)
                : NULL;
 }
@@ -60,8 +59,7 @@ FUNCTION(estimator_constants) {
     estimator.kind = (ectl_estimator_kind)kind;
     estimator.probability_count = (size_t)size / sizeof(double);
     ectl_constants constants;
-    ectl_error error;
-    return succeeded(ectl_estimator_constants(&estimator, &problem, &constants, &error), &error)
+    return SUCCEEDS(ectl_estimator_constants(&estimator, &problem, &constants, &error))
                ? from_constants(&constants)
                : NULL;
 }
@@ -71,11 +69,9 @@ FUNCTION(assumption_abc) {
     const double *parameters;
     Py_ssize_t size;
     ectl_abc abc;
-    ectl_error error;
     return PyArg_ParseTuple(arguments, "Iy#", &number, &parameters, &size) &&
-                   succeeded(ectl_assumption_abc(number, parameters, (size_t)size / sizeof(double),
-                                                 &abc, &error),
-                             &error)
+                   SUCCEEDS(ectl_assumption_abc(number, parameters, (size_t)size / sizeof(double),
+                                                &abc, &error))
                ? from_abc(abc)
                : NULL;
 }
@@ -85,29 +81,23 @@ FUNCTION(abc_guarantee) {
     ectl_problem problem;
     ectl_goal goal;
     ectl_guarantee guarantee;
-    ectl_error error;
     return PyArg_ParseTuple(arguments, "(ddddd)O&O&", &abc.A, &abc.B, &abc.C, &abc.b, &abc.c,
                             as_problem, &problem, as_goal, &goal) &&
-                   succeeded(ectl_abc_guarantee(abc, &problem, goal, &guarantee, &error), &error)
+                   SUCCEEDS(ectl_abc_guarantee(abc, &problem, goal, &guarantee, &error))
                ? from_guarantee(&guarantee)
                : NULL;
 }
 
 FUNCTION(method_guarantee) {
-    PyObject *given;
+    SETTINGS(settings);
     ectl_problem problem;
     ectl_goal goal;
-    if (!PyArg_ParseTuple(arguments, "O!O&O&", &PyTuple_Type, &given, as_problem, &problem, as_goal,
-                          &goal))
-        return NULL;
-    ectl_settings settings;
     ectl_guarantee guarantee;
-    ectl_error error;
-    const bool found =
-        settings_read(given, &settings) &&
-        succeeded(ectl_method_guarantee(&settings, &problem, goal, &guarantee, &error), &error);
-    settings_release(&settings);
-    return found ? from_guarantee(&guarantee) : NULL;
+    return PyArg_ParseTuple(arguments, "O&O&O&", as_settings, &settings, as_problem, &problem,
+                            as_goal, &goal) &&
+                   SUCCEEDS(ectl_method_guarantee(&settings, &problem, goal, &guarantee, &error))
+               ? from_guarantee(&guarantee)
+               : NULL;
 }
 
 PyMethodDef theory_functions[] = {ENTRY(compressor_constants), ENTRY(estimator_constants),
