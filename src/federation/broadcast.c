@@ -37,9 +37,19 @@ void ectl_broadcast_release(ectl_broadcast *broadcast) {
     ectl_release(broadcast->messages);
 }
 
-static void subtract(const ectl_setup *setup, const float *a, const float *b, float *difference) {
-    ectl_copy(setup, difference, a, setup->dim);
-    setup->machine.kernels->add_scaled(difference, b, -1, setup->dim);
+/* The error is taken anew from the two models, so that rounding cannot build up. */
+static void take_step(ectl_broadcast *broadcast, const float *restrict model) {
+    ectl_client *client = broadcast->sender.client;
+    const float *restrict at_nodes = broadcast->model;
+    float *restrict published = broadcast->published;
+    float *restrict e = client->carried;
+    float *restrict step = broadcast->work;
+    ectl_client_forget_sent(client);
+    for (size_t i = 0, dim = client->setup.dim; i < dim; i++) {
+        e[i] = published[i] - at_nodes[i];
+        step[i] = model[i] - published[i];
+        published[i] = model[i];
+    }
 }
 
 /* Returns false if the nodes are better served by the whole model. Theirs then means nothing. */
@@ -47,10 +57,7 @@ static bool move_by_messages(ectl_broadcast *broadcast, const float *model, size
     const ectl_setup *setup = setup_of(broadcast);
     if (broadcast->position == 0 || setup->tuning.spec.family == &ectl_none)
         return false;
-    /* The error is taken anew from the two models, so that rounding cannot build up. */
-    ectl_client_forget_sent(broadcast->sender.client);
-    subtract(setup, broadcast->published, broadcast->model, broadcast->sender.client->carried);
-    subtract(setup, model, broadcast->published, broadcast->work);
+    take_step(broadcast, model);
     /* The nodes add the messages by this very call, so they arrive at the same bits. */
     return ectl_send(broadcast->sender, broadcast->work, broadcast->work, &broadcast->echo,
                      broadcast->messages, size, NULL) == ECTL_OK &&
@@ -79,9 +86,9 @@ ectl_status ectl_broadcast_publish(ectl_broadcast *broadcast, const float *model
         remember(broadcast, size);
     } else {
         ectl_copy(setup, broadcast->model, model, setup->dim);
+        ectl_copy(setup, broadcast->published, model, setup->dim);
         size = model_size(broadcast); /* which puts every node too far behind for messages */
     }
-    ectl_copy(setup, broadcast->published, model, setup->dim);
     broadcast->position += size;
     broadcast->checksum = ectl_model_checksum(setup->machine, broadcast->model, setup->dim);
     return ECTL_OK;

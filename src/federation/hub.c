@@ -23,10 +23,7 @@ struct ectl_hub {
     uint64_t orders;
     ectl_broadcast broadcast;
     ectl_server *decoder;
-    void *first_state;
-    size_t state_size;
     size_t most_messages; /* in an update */
-    size_t longest_reply;
     member *members;
     size_t member_count;
 };
@@ -37,13 +34,7 @@ static ectl_status initialise(ectl_hub *hub, const ectl_settings *settings, ectl
     ECTL_TRY(ectl_broadcast_create(&hub->broadcast, &terms, error));
     ECTL_TRY(ectl_server_create(&terms.up, 1, &hub->decoder, error));
     hub->most_messages = ectl_most_messages(&hub->decoder->setup, terms.up_adapts);
-    hub->longest_reply =
-        ECTL_RECEIPT_SIZE + hub->most_messages * ectl_longest_message(&hub->decoder->setup);
-    hub->state_size = ectl_server_state_size(hub->decoder);
-    hub->first_state = ectl_allocate(hub->state_size, 1);
-    if (!hub->first_state)
-        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the hub's state");
-    return ectl_server_export(hub->decoder, hub->first_state, hub->state_size, error);
+    return ECTL_OK;
 }
 
 ectl_status ectl_hub_create(const ectl_settings *settings, uint64_t session, ectl_hub **hub,
@@ -67,7 +58,6 @@ void ectl_hub_destroy(ectl_hub *hub) {
     for (size_t i = 0; i < hub->member_count; i++)
         ectl_release(hub->members[i].decoder_state);
     ectl_release(hub->members);
-    ectl_release(hub->first_state);
     ectl_server_destroy(hub->decoder);
     ectl_broadcast_release(&hub->broadcast);
     ectl_release(hub);
@@ -133,8 +123,10 @@ ectl_status ectl_hub_order(ectl_hub *hub, uint32_t node, void *order, size_t cap
 }
 
 static ectl_status load_decoder(ectl_hub *hub, const void *state, ectl_error *error) {
-    return ectl_server_import(hub->decoder, state ? state : hub->first_state, hub->state_size,
-                              error);
+    if (state)
+        return ectl_server_import(hub->decoder, state, ectl_server_state_size(hub->decoder), error);
+    ectl_server_start_over(hub->decoder);
+    return ECTL_OK;
 }
 
 static ectl_status decode(ectl_hub *hub, ectl_bytes messages, float *update, ectl_error *error) {
@@ -155,11 +147,12 @@ static ectl_status take_update(ectl_hub *hub, member *sender, bool starts_over, 
                                float *update, ectl_error *error) {
     ECTL_TRY(load_decoder(hub, starts_over ? NULL : sender->decoder_state, error));
     ECTL_TRY(decode(hub, messages, update, error));
+    const size_t size = ectl_server_state_size(hub->decoder);
     if (!sender->decoder_state)
-        sender->decoder_state = ectl_allocate(hub->state_size, 1);
+        sender->decoder_state = ectl_allocate(size, 1);
     if (!sender->decoder_state)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for a node's state");
-    return ectl_server_export(hub->decoder, sender->decoder_state, hub->state_size, error);
+    return ectl_server_export(hub->decoder, sender->decoder_state, size, error);
 }
 
 static void drop_state(member *node) {
@@ -170,10 +163,11 @@ static void drop_state(member *node) {
 
 static ectl_status admit(const ectl_hub *hub, uint32_t node, ectl_bytes bytes, ectl_reply *reply,
                          ectl_error *error) {
-    if (bytes.size > hub->longest_reply)
+    const size_t longest = ectl_longest_reply(&hub->decoder->setup, hub->most_messages);
+    if (bytes.size > longest)
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the reply is too long: %zu bytes, where the most is %zu", bytes.size,
-                         hub->longest_reply);
+                         longest);
     ECTL_TRY(ectl_reply_open(hub->decoder->setup.machine, bytes, reply, error));
     if (reply->session != hub->session)
         return ECTL_FAIL(error, ECTL_FOREIGN, "the reply is for another hub");
@@ -210,7 +204,7 @@ ectl_status ectl_hub_receive(ectl_hub *hub, uint32_t node, const void *reply, si
 void ectl_hub_forget(ectl_hub *hub, uint32_t node) {
     if (node >= hub->member_count)
         return;
-    ectl_release(hub->members[node].decoder_state);
+    drop_state(&hub->members[node]);
     hub->members[node] = (member){0};
 }
 

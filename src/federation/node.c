@@ -15,11 +15,13 @@ static ectl_status initialise(ectl_node *node, const ectl_settings *settings, ec
     node->seed = settings->seed;
     node->model = ectl_allocate(node->client->setup.dim, sizeof(float));
     node->next_model = ectl_allocate(node->client->setup.dim, sizeof(float));
-    node->confirmed = ectl_allocate(ectl_client_state_size(node->client), 1);
-    node->pending = ectl_allocate(ectl_client_state_size(node->client), 1);
-    if (!node->model || !node->next_model || !node->confirmed || !node->pending)
-        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the node's state");
-    return ECTL_OK;
+    if (!node->model || !node->next_model)
+        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the node's models");
+    node->confirmed = node->client;
+    node->pending = &node->twins[0];
+    node->spare = &node->twins[1];
+    ECTL_TRY(ectl_client_make_twin(node->client, node->pending, error));
+    return ectl_client_make_twin(node->client, node->spare, error);
 }
 
 ectl_status ectl_node_create(const ectl_settings *settings, ectl_node **node, ectl_error *error) {
@@ -38,11 +40,11 @@ ectl_status ectl_node_create(const ectl_settings *settings, ectl_node **node, ec
 void ectl_node_destroy(ectl_node *node) {
     if (!node)
         return;
+    ectl_client_release_vectors(&node->twins[0]);
+    ectl_client_release_vectors(&node->twins[1]);
     ectl_client_destroy(node->client);
     ectl_release(node->model);
     ectl_release(node->next_model);
-    ectl_release(node->confirmed);
-    ectl_release(node->pending);
     ectl_release(node);
 }
 
@@ -82,9 +84,7 @@ static ectl_status build_next_model(ectl_node *node, const ectl_order *order, co
 static void settle_last_update(ectl_node *node, const ectl_order *order) {
     ectl_standing *standing = &node->standing;
     if (standing->pending.order > 0 && ectl_same_label(order->accepted, standing->pending)) {
-        void *free_state = node->confirmed;
-        node->confirmed = node->pending;
-        node->pending = free_state;
+        ectl_swap_clients(&node->confirmed, &node->pending);
         standing->confirmed = standing->pending;
         standing->confirmed_echo = standing->pending_echo;
     }
@@ -108,7 +108,9 @@ ectl_status ectl_node_follow(ectl_node *node, const void *order, size_t size, ec
                          (uint64_t)header.number);
     ECTL_TRY(build_next_model(node, &header, (const uint8_t *)order + sizeof header, error));
 
-    ectl_node_take_next_model(node);
+    float *free_model = node->model;
+    node->model = node->next_model;
+    node->next_model = free_model;
     settle_last_update(node, &header);
     standing->session = header.session;
     standing->order = header.number;
@@ -116,35 +118,30 @@ ectl_status ectl_node_follow(ectl_node *node, const void *order, size_t size, ec
     return ECTL_OK;
 }
 
-static ectl_status load_client(ectl_node *node, ectl_error *error) {
-    const void *state = node->standing.pending.order     ? node->pending
-                        : node->standing.confirmed.order ? node->confirmed
-                                                         : NULL;
-    if (state)
-        return ectl_client_import(node->client, state, ectl_client_state_size(node->client), error);
-    ectl_client_start_over(node->client);
-    return ECTL_OK;
-}
-
-static ectl_sender sender_of(const ectl_node *node) {
-    return (ectl_sender){node->client, node->most_messages};
+static void prepare_pending(ectl_node *node) {
+    if (node->standing.confirmed.order > 0)
+        ectl_client_copy_state(node->pending, node->confirmed);
+    else
+        ectl_client_start_over(node->pending);
 }
 
 static ectl_status encode(ectl_node *node, const float *update, uint8_t *messages, size_t *size,
                           ectl_error *error) {
-    ectl_client *client = node->client;
+    ectl_client *client = node->pending;
     ECTL_TRY(
         ectl_check_federated(client->setup.machine, update, client->setup.dim, "update", error));
-    ECTL_TRY(load_client(node, error));
+    prepare_pending(node);
     client->seed = node->seed + node->standing.order; /* all nodes are client 0 */
     float echo = node->standing.confirmed.order ? node->standing.confirmed_echo : ECTL_FIRST_ECHO;
-    ECTL_TRY(ectl_send(sender_of(node), update, node->next_model, &echo, messages, size, error));
+    ECTL_TRY(ectl_send((ectl_sender){client, node->most_messages}, update, node->next_model, &echo,
+                       messages, size, error));
+    ectl_client_settle(client);
     node->standing.pending_echo = echo;
-    return ectl_client_export(client, node->pending, ectl_client_state_size(client), error);
+    return ECTL_OK;
 }
 
 size_t ectl_node_reply_bound(const ectl_node *node) {
-    return ECTL_RECEIPT_SIZE + ectl_sender_bound(sender_of(node));
+    return ectl_longest_reply(&node->client->setup, node->most_messages);
 }
 
 ectl_status ectl_node_reply(ectl_node *node, const float *update, void *reply, size_t capacity,
@@ -174,6 +171,7 @@ ectl_status ectl_node_read(ectl_node *node, float *model, float *h, ectl_error *
         ectl_copy(&node->client->setup, model, node->model, node->client->setup.dim);
     if (!h)
         return ECTL_OK;
-    ECTL_TRY(load_client(node, error));
-    return ectl_client_read(node->client, NULL, h, error);
+    if (node->standing.pending.order == 0)
+        prepare_pending(node);
+    return ectl_client_read(node->pending, NULL, h, error);
 }

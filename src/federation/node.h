@@ -1,6 +1,6 @@
 /*
- * A node cannot know whether its last update arrived until the next order says so. It keeps the
- * client's saved state from before and after, and loads the client anew for each update.
+ * A node cannot know whether its last update arrived until the next order says so. So it keeps
+ * its client as it was before and after.
  */
 #ifndef ECTL_FEDERATION_NODE_H
 #define ECTL_FEDERATION_NODE_H
@@ -24,16 +24,20 @@ struct ectl_node {
     uint64_t seed;
     float *model;
     float *next_model; /* so that an order which fails changes nothing */
-    ectl_client *client;
     size_t most_messages;
-    void *confirmed; /* the client's state after that update, if there is one */
-    void *pending;
+    ectl_client *client;
+    ectl_client twins[2];
+
+    /* Those three change places. */
+    ectl_client *confirmed; /* as it was after that update, if there is one */
+    ectl_client *pending;
+    ectl_client *spare; /* so that an import which fails changes nothing */
 };
 
-static inline void ectl_node_take_next_model(ectl_node *node) {
-    float *free_model = node->model;
-    node->model = node->next_model;
-    node->next_model = free_model;
+static inline void ectl_swap_clients(ectl_client **one, ectl_client **other) {
+    ectl_client *first = *one;
+    *one = *other;
+    *other = first;
 }
 
 #endif

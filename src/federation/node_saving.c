@@ -44,24 +44,12 @@ ectl_status ectl_node_export(const ectl_node *node, void *state, size_t capacity
     memcpy(bytes, &fields, sizeof fields);
     ectl_copy(setup, bytes + sizeof fields, node->model, setup->dim);
     ectl_envelope_seal(&envelope, setup->machine, bytes, size.own, NULL);
-    memcpy(bytes + size.own, node->confirmed, size.confirmed);
-    memcpy(bytes + size.own + size.confirmed, node->pending, size.pending);
+    bytes += size.own;
+    if (size.confirmed > 0)
+        ECTL_TRY(ectl_client_export(node->confirmed, bytes, size.confirmed, error));
+    if (size.pending > 0)
+        ECTL_TRY(ectl_client_export(node->pending, bytes + size.confirmed, size.pending, error));
     return ECTL_OK;
-}
-
-/* The client is loaded anew before each use, so it can serve to check a state. */
-static ectl_status check_client_state(ectl_node *node, const uint8_t *state, size_t size,
-                                      ectl_error *error) {
-    if (size == 0)
-        return ECTL_OK;
-    ectl_client *client = node->client;
-    const ectl_status status = ectl_client_import(client, state, size, error);
-    const bool retuned =
-        strcmp(client->codec.tuning.spec.text, client->setup.tuning.spec.text) != 0;
-    ECTL_TRY(ectl_client_apply_tuning(client, &client->setup.tuning, error));
-    if (retuned)
-        return ECTL_FAIL(error, ECTL_FOREIGN, "the node state has another compressor");
-    return status;
 }
 
 static bool is_echo(float value) {
@@ -86,13 +74,14 @@ ectl_status ectl_node_import(ectl_node *node, const void *state, size_t size, ec
         !is_echo(fields.standing.confirmed_echo) || !is_echo(fields.standing.pending_echo))
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the node state holds NaN, infinity or a value out of range");
-    ECTL_TRY(check_client_state(node, confirmed, part.confirmed, error));
-    ECTL_TRY(check_client_state(node, confirmed + part.confirmed, part.pending, error));
+    if (part.pending > 0)
+        ECTL_TRY(ectl_client_import(node->spare, confirmed + part.confirmed, part.pending, error));
+    if (part.confirmed > 0)
+        ECTL_TRY(ectl_client_import(node->confirmed, confirmed, part.confirmed, error));
 
+    ectl_swap_clients(&node->pending, &node->spare);
     node->standing = fields.standing;
     node->seed = fields.seed;
     ectl_copy(setup, node->model, model, setup->dim);
-    memcpy(node->confirmed, confirmed, part.confirmed);
-    memcpy(node->pending, confirmed + part.confirmed, part.pending);
     return ECTL_OK;
 }

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-enum { MOST_MESSAGES = 50 };
+enum { MOST_MESSAGES = 50, SUMS = 8 };
 
 /* In lengths of the step. With twice this echo, steps that go all the way diverged. */
 static const double MOST_ECHOED = 0.3;
@@ -16,36 +16,46 @@ size_t ectl_most_messages(const ectl_setup *setup, bool adapts) {
     return adapts ? ectl_min(ectl_max(in_half_of_dense, 1), MOST_MESSAGES) : 1;
 }
 
-/* In one order on any CPU, since it decides what is sent. */
-static double dot(const float *a, const float *b, size_t count) {
-    enum { SUMS = 8 };
-    double sums[SUMS] = {0};
+typedef struct {
+    double error; /* |e|^2 */
+    double cross; /* <e, step> */
+    double step;
+} products;
+
+static inline void add_products(double sums[3][SUMS], size_t lane, double e, double step) {
+    sums[0][lane] += e * e;
+    sums[1][lane] += e * step;
+    sums[2][lane] += step * step;
+}
+
+/* In one order on any CPU, since they decide what is sent. */
+static inline products products_of(const float *e, const float *step, size_t count) {
+    double sums[3][SUMS] = {0};
+    double total[3][SUMS] = {0};
     size_t at = 0;
     for (; at + SUMS <= count; at += SUMS)
-        for (size_t i = 0; i < SUMS; i++)
-            sums[i] += (double)a[at + i] * (double)b[at + i];
-    double sum = 0;
+        for (size_t lane = 0; lane < SUMS; lane++)
+            add_products(sums, lane, e[at + lane], step[at + lane]);
     for (; at < count; at++)
-        sum += (double)a[at] * (double)b[at];
-    for (size_t i = 0; i < SUMS; i++)
-        sum += sums[i];
-    return sum;
+        add_products(total, 0, e[at], step[at]);
+    for (size_t i = 0; i < 3; i++)
+        for (size_t lane = 0; lane < SUMS; lane++)
+            total[i][0] += sums[i][lane];
+    return (products){total[0][0], total[1][0], total[2][0]};
 }
 
 static double squared_error(ectl_client *client) {
     ectl_client_settle(client);
-    return dot(client->carried, client->carried, client->setup.dim);
+    return products_of(client->carried, client->carried, client->setup.dim).error;
 }
 
 static double allowed_squared_error(ectl_client *client, const float *step, float *echo) {
-    const size_t dim = client->setup.dim;
-    const double held_back = squared_error(client);
-    if (held_back > 0) {
-        const double measured = fabs(dot(client->carried, step, dim)) / held_back;
-        *echo = (float)fmin(fmax(measured, ECHO_DECAY * (double)*echo), 1);
-    }
+    ectl_client_settle(client);
+    const products found = products_of(client->carried, step, client->setup.dim);
+    if (found.error > 0)
+        *echo = (float)fmin(fmax(fabs(found.cross) / found.error, ECHO_DECAY * (double)*echo), 1);
     const double steps = MOST_ECHOED / fmax((double)*echo, MOST_ECHOED / MOST_HELD_BACK);
-    return steps * steps * dot(step, step, dim);
+    return steps * steps * found.step;
 }
 
 static ectl_status append(ectl_client *client, const float *step, uint8_t *messages, size_t *size,

@@ -24,8 +24,11 @@ static inline size_t ectl_sender_bound(ectl_sender sender) {
     return sender.most_messages * ectl_longest_message(&sender.client->setup);
 }
 
-/* Writes messages end to end, whose sum is what is sent. `scratch` is a vector, and may be `step`.
- */
+static inline size_t ectl_longest_reply(const ectl_setup *setup, size_t most_messages) {
+    return ECTL_RECEIPT_SIZE + most_messages * ectl_longest_message(setup);
+}
+
+/* Writes messages end to end, whose sum is what is sent. The vector `scratch` may be `step`. */
 ectl_status ectl_send(ectl_sender sender, const float *step, float *scratch, float *echo,
                       uint8_t *messages, size_t *size, ectl_error *error);
 

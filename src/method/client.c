@@ -52,6 +52,8 @@ ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tun
         client->can_roll_back = false;
         return ECTL_OK;
     }
+    if (client->shares_codec)
+        return ECTL_FAIL(error, ECTL_FOREIGN, "the state has another compressor");
     if (client->setup.machine.gpu)
         ECTL_TRY(ectl_check_runs_on_gpu(&tuning->spec, error));
     ectl_codec codec = {.tuning = *tuning};
@@ -65,18 +67,37 @@ ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tun
     return ectl_device_status(&client->setup, error);
 }
 
+static ectl_status allocate_vectors(ectl_client *client, ectl_error *error) {
+    const ectl_setup *setup = &client->setup;
+    const size_t carried = ectl_carried_vectors(setup);
+    client->h = client->carried = client->carried_before = NULL;
+    if (!ectl_allocate_vectors(setup, setup->keeps_h, &client->h) ||
+        !ectl_allocate_vectors(setup, carried, &client->carried) ||
+        !ectl_allocate_vectors(setup, client->allows_rollback ? carried : 0,
+                               &client->carried_before))
+        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the client's state");
+    return ECTL_OK;
+}
+
+void ectl_client_release_vectors(ectl_client *client) {
+    ectl_release_vectors(&client->setup, client->carried);
+    ectl_release_vectors(&client->setup, client->h);
+    ectl_release_vectors(&client->setup, client->carried_before);
+}
+
+ectl_status ectl_client_make_twin(ectl_client *client, ectl_client *twin, ectl_error *error) {
+    client->shares_codec = true;
+    *twin = *client;
+    return allocate_vectors(twin, error);
+}
+
 static ectl_status initialise(ectl_client *client, const ectl_settings *settings,
                               ectl_error *error) {
-    const ectl_setup *setup = &client->setup;
     ECTL_TRY(ectl_setup_create(&client->setup, settings, 0, error));
     client->allows_rollback = settings->rollback;
     client->seed = settings->seed;
-    const size_t carried = ectl_carried_vectors(setup);
-    if (!ectl_allocate_vectors(setup, setup->keeps_h, &client->h) ||
-        !ectl_allocate_vectors(setup, carried, &client->carried) ||
-        !ectl_allocate_vectors(setup, settings->rollback ? carried : 0, &client->carried_before))
-        return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for the client's state");
-    return ectl_client_apply_tuning(client, &setup->tuning, error);
+    ECTL_TRY(allocate_vectors(client, error));
+    return ectl_client_apply_tuning(client, &client->setup.tuning, error);
 }
 
 ectl_status ectl_client_create(const ectl_settings *settings, uint32_t id, ectl_client **client,
@@ -100,9 +121,7 @@ void ectl_client_destroy(ectl_client *client) {
     if (!client)
         return;
     release_codec(&client->codec);
-    ectl_release_vectors(&client->setup, client->carried);
-    ectl_release_vectors(&client->setup, client->h);
-    ectl_release_vectors(&client->setup, client->carried_before);
+    ectl_client_release_vectors(client);
     ectl_setup_release(&client->setup);
     ectl_release(client);
 }

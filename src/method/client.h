@@ -29,7 +29,19 @@ struct ectl_client {
     bool near_overflow;
     bool allows_rollback;
     bool can_roll_back;
+    bool shares_codec; /* with twins */
 };
+
+/*
+ * A twin has vectors of its own, and borrows the setup and the codec. So none of them can change
+ * the compressor, and each must be settled before another encodes. Release its vectors even on
+ * failure.
+ */
+ectl_status ectl_client_make_twin(ectl_client *client, ectl_client *twin, ectl_error *error);
+void ectl_client_release_vectors(ectl_client *client);
+
+/* Between settled twins. */
+void ectl_client_copy_state(ectl_client *target, const ectl_client *source);
 
 /* Replaces the codec. What the old one had sent is taken into e and h first. */
 ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tuning,
@@ -57,7 +69,7 @@ static inline void ectl_client_forget_sent(ectl_client *client) {
 /* Makes the stored e and h the true ones. */
 void ectl_client_settle(ectl_client *client);
 
-/* Back to round 0, with e and h at zero. */
+/* Back to round 0, with e and h at zero. The compressor must still be the first. */
 void ectl_client_start_over(ectl_client *client);
 
 #endif

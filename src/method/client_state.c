@@ -70,8 +70,19 @@ void ectl_client_start_over(ectl_client *client) {
         ectl_clear(setup, client->carried, ectl_carried_vectors(setup) * setup->dim);
     if (client->h)
         ectl_clear(setup, client->h, setup->dim);
+    client->codec.tuning = setup->tuning;
     client->round = 0;
     client->near_overflow = false;
+}
+
+void ectl_client_copy_state(ectl_client *target, const ectl_client *source) {
+    const ectl_setup *setup = &source->setup;
+    ectl_client_forget_sent(target);
+    ectl_copy(setup, target->carried, source->carried, ectl_carried_vectors(setup) * setup->dim);
+    ectl_copy(setup, target->h, source->h, setup->keeps_h * setup->dim);
+    target->codec.tuning = source->codec.tuning;
+    target->round = source->round;
+    target->near_overflow = source->near_overflow;
 }
 
 ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl_error *error) {

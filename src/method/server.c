@@ -78,6 +78,16 @@ void ectl_server_use_stream(ectl_server *server, void *stream) {
         ectl_client_use_stream(server->downlink, stream);
 }
 
+void ectl_server_start_over(ectl_server *server) {
+    if (server->h)
+        ectl_clear(&server->setup, server->h, server->setup.dim);
+    if (ectl_resync_is_waiting(server))
+        ectl_clear(&server->setup, server->rebuilt, server->setup.dim);
+    server->slices_done = 0;
+    for (size_t i = 0; i < server->clients; i++)
+        server->accounts[i] = (ectl_account){.weight = 1 / (double)server->clients};
+}
+
 /* The mean alone cannot be taken apart again. */
 static ectl_status check_mean_can_change(const ectl_server *server, const char *change,
                                          ectl_error *error) {

@@ -38,6 +38,9 @@ static inline float *ectl_client_h(const ectl_server *server, uint32_t client) {
     return server->client_h + (size_t)client * server->setup.dim;
 }
 
+/* Back to before the first round, for one without a downlink or copies of h. */
+void ectl_server_start_over(ectl_server *server);
+
 /* Checks a list of arrays, and replaces it by its pieces within the server's slice. */
 ectl_status ectl_server_own_pieces(ectl_server *server, const ectl_output **arrays, size_t *count,
                                    ectl_error *error);

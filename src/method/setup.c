@@ -46,12 +46,8 @@ static ectl_status choose_rounds(ectl_setup *setup, const ectl_settings *setting
     return ECTL_OK;
 }
 
-static ectl_payload largest_payload(const ectl_setup *setup) {
-    return setup->tuning.spec.family->largest_payload(&setup->tuning.spec, setup->dim);
-}
-
 static size_t largest_message(const ectl_setup *setup) {
-    return ectl_message_size(setup->parts, largest_payload(setup).size, 0);
+    return ectl_message_size(setup->parts, setup->largest.size, 0);
 }
 
 static ectl_status choose_period(ectl_setup *setup, uint32_t given, ectl_error *error) {
@@ -85,6 +81,7 @@ static ectl_status choose_method(ectl_setup *setup, const ectl_settings *setting
     setup->tuning.spec.shapes = ectl_slice_shapes(&setup->slicing, settings);
     ECTL_TRY(ectl_tuning_resolve(ectl_footing_of(setup), settings->compressor, settings->eta,
                                  settings->beta, &setup->tuning, error));
+    setup->largest = setup->tuning.spec.family->largest_payload(&setup->tuning.spec, setup->dim);
     ECTL_TRY(choose_rounds(setup, settings, error));
     setup->keeps_e = ectl_feeds_back(setup->preset, &setup->tuning);
     setup->keeps_h = setup->tuning.beta > 0 || setup->starts_at_gradient || setup->warmup > 0;
@@ -147,9 +144,8 @@ ectl_status ectl_setup_create(ectl_setup *setup, const ectl_settings *settings, 
     ECTL_TRY(ectl_team_create(settings->threads, setup->dim, &setup->machine.team, error));
     if (setup->gpu_number < 0)
         return ECTL_OK;
-    const ectl_payload largest = largest_payload(setup);
-    return ectl_cuda()->open(&setup->machine, setup->gpu_number, setup->layout.count, &largest,
-                             senders * setup->parts, error);
+    return ectl_cuda()->open(&setup->machine, setup->gpu_number, setup->layout.count,
+                             &setup->largest, senders * setup->parts, error);
 }
 
 void ectl_setup_release(ectl_setup *setup) {
@@ -187,7 +183,7 @@ ectl_status ectl_describe(const ectl_settings *settings, ectl_description *descr
     const ectl_spec *spec = &setup.tuning.spec;
     *description = (ectl_description){
         .dim = setup.slicing.whole_dim,
-        .density = (double)largest_payload(&setup).count / (double)setup.dim,
+        .density = (double)setup.largest.count / (double)setup.dim,
         .message_bytes = largest_message(&setup),
         .scale = setup.tuning.scale,
         .delta = setup.tuning.delta,

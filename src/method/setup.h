@@ -9,8 +9,9 @@
 
 typedef struct {
     const ectl_preset *preset;
-    ectl_tuning tuning; /* at the start */
-    uint64_t dim;       /* of the slice */
+    ectl_tuning tuning;   /* at the start */
+    ectl_payload largest; /* under that tuning */
+    uint64_t dim;         /* of the slice */
     ectl_slicing slicing;
     bool keeps_e;
     bool keeps_h;

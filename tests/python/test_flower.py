@@ -9,7 +9,7 @@ from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDic
 from flwr.serverapp import strategy as stock
 
 import econtrol
-from econtrol.flower import Compressed, CompressionMod, _stores, compression_mod
+from econtrol.flower import Compressed, CompressionMod, _records, _stores, compression_mod
 from federating import (
     app_of,
     arrays,
@@ -227,6 +227,15 @@ def test_replies_of_any_form_reach_an_aggregation_of_the_users_own():
 def test_a_model_with_nothing_to_compress_travels_as_it_is(values):
     plain, _ = federate(stock.FedAvg(), model={"0": values}, rounds=1)
     assert_same_model(federate(Compressed(stock.FedAvg()), model={"0": values}, rounds=1)[0], plain)
+
+
+def test_records_are_made_and_read_as_flower_does():
+    matrix = np.arange(12).reshape(3, 4)
+    odd = [matrix.T, matrix[::2, ::2], matrix[:0], np.asarray(2.5), matrix.astype(">f4")]
+    model = dict(zip("abcde", odd, strict=True)) | {c: matrix.astype(c) for c in "?BHfD"}
+    assert dict(_records.to_record(model)) == dict(record(model))
+    for name, values in _records.to_numpy(record(model)).items():
+        np.testing.assert_array_equal(values, model[name], strict=True)
 
 
 def test_state_in_a_file_gives_the_same_run_and_survives_a_restart(tmp_path):

@@ -10,7 +10,7 @@ from flwr.serverapp.strategy import FedAvg, QFedAvg
 
 from econtrol import _core
 from econtrol.flower import Compressed, CompressionMod, compression_mod
-from econtrol.flower._mod import _revive
+from econtrol.flower._node import revive
 from econtrol.flower._parcels import parcel, parts_of
 from econtrol.flower._stores import ContextStore
 from fashion_app import task
@@ -37,7 +37,7 @@ class Audited(FedAvg):
     def audit(self, replies):
         hub = self.wrapper._hub
         for node_id in (reply.metadata.src_node_id for reply in replies):
-            node = _revive(ContextStore(self.grid.contexts[node_id]).load(), None)
+            node = revive(ContextStore(self.grid.contexts[node_id]).load(), None)
             at_hub, at_node = ([hub.layout.new_vector() for _ in "xh"] for _ in range(2))
             _core.hub_read(hub.handle, hub.numbers[node_id], *at_hub)
             _core.node_read(node.handle, *at_node)

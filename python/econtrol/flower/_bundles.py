@@ -74,6 +74,13 @@ def _read(source: io.BytesIO, dtype: np.dtype[Any], shape: tuple[int, ...] = ())
     return np.frombuffer(data, dtype).reshape(shape)
 
 
+def _as_type(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if values.dtype == dtype:
+        return values
+    with np.errstate(over="ignore"):
+        return values.astype(dtype)
+
+
 def unpack(layout: Layout, bundle: bytes, lossy: Arrays) -> dict[str, NDArray[Any]]:
     """The whole model. It may use the memory of `lossy`."""
     source = io.BytesIO(bundle)
@@ -94,8 +101,7 @@ def unpack(layout: Layout, bundle: bytes, lossy: Arrays) -> dict[str, NDArray[An
                 raise MalformedError(f"array '{name}' is said to equal one that it cannot")
             model[name] = model[layout.slots[first].name]
         else:
-            with np.errstate(over="ignore"):
-                model[name] = lossy[name].astype(dtype, copy=False)
+            model[name] = _as_type(lossy[name], dtype)
             if mark == _HAS_FLOOR:
                 floor = _read(source, dtype)
                 if not 0 <= floor <= np.float64(MAX_FEDERATED):

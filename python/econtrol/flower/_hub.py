@@ -11,7 +11,8 @@ from econtrol import _core
 from econtrol.errors import MalformedError, NotFiniteError
 from econtrol.flower import _bundles
 from econtrol.flower._layout import Arrays, in_range
-from econtrol.flower._parcels import Terms, parcel, parts_of, to_record
+from econtrol.flower._parcels import Terms, parcel, parts_of
+from econtrol.flower._records import to_record
 
 _PATIENCE = 20  # rounds for which the state of a node that is offline is kept
 

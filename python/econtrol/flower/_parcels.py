@@ -1,14 +1,13 @@
 """Our bytes in Flower's records. docs/federation.md has the format."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from flwr.app import Array, ArrayRecord, Message, MessageType, RecordDict
 
 from econtrol._settings import Options, pack
-from econtrol.flower._layout import Arrays, Layout, Slot
+from econtrol.flower._layout import Layout, Slot
 
 STYPE = "econtrol.flower.v1"
 OWN_KEY = "econtrol"  # for a parcel that takes no other record's place
@@ -39,19 +38,6 @@ def replaced(content: RecordDict, key: str, record: ArrayRecord | None) -> Recor
     """A copy, since stock strategies give all nodes one RecordDict. None leaves the key out."""
     records = {**content, key: record}
     return RecordDict({name: kept for name, kept in records.items() if kept is not None})
-
-
-def is_same(a: Mapping[str, Array], b: Mapping[str, Array]) -> bool:
-    """Quick for a copy, whose bytes are the same objects."""
-    return list(a) == list(b) and all(a[name].data == b[name].data for name in a)
-
-
-def to_numpy(record: Mapping[str, Array]) -> dict[str, Any]:
-    return {name: array.numpy() for name, array in record.items()}
-
-
-def to_record(model: Arrays) -> ArrayRecord:
-    return ArrayRecord({name: Array(values) for name, values in model.items()})
 
 
 @dataclass(frozen=True)

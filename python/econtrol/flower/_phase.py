@@ -10,7 +10,8 @@ from flwr.serverapp import Grid
 
 from econtrol.errors import Error, MalformedError, OutOfOrderError
 from econtrol.flower._hub import DeclinedError, Hub
-from econtrol.flower._parcels import STYPE, is_same, key_of_parcel, replaced, wants_update
+from econtrol.flower._parcels import STYPE, key_of_parcel, replaced, wants_update
+from econtrol.flower._records import is_same
 from econtrol.flower._screening import Screen
 
 METRICS = ("bytes_up", "bytes_down", "bytes_dense_up", "bytes_dense_down", "replies_dropped")

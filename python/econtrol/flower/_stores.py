@@ -1,5 +1,6 @@
 """Where a node's state waits between messages, since a ClientApp lives for only one."""
 
+import mmap
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ _LARGEST_IN_CONTEXT = 2 * 10**9
 
 class Saved(NamedTuple):
     terms: bytes = b""
-    state: bytes = b""
+    state: bytes | memoryview = b""
 
 
 class ContextStore:
@@ -28,13 +29,13 @@ class ContextStore:
         record = self._records.array_records.get(OWN_KEY)
         return Saved(**parts_of(record)) if record else Saved()
 
-    def save(self, saved: Saved) -> None:
-        if len(saved.state) > _LARGEST_IN_CONTEXT:
+    def save(self, terms: bytes, state: bytes) -> None:
+        if len(state) > _LARGEST_IN_CONTEXT:
             raise Error(
-                f"econtrol's state takes {len(saved.state):,} bytes, too many for Flower's "
+                f"econtrol's state takes {len(state):,} bytes, too many for Flower's "
                 f"context; set {FOLDER_KEY} in the node's config"
             )
-        self._records[OWN_KEY] = parcel(**saved._asdict())
+        self._records[OWN_KEY] = parcel(terms=terms, state=state)
 
 
 class FileStore:
@@ -44,16 +45,17 @@ class FileStore:
         self._path = folder.expanduser() / f"econtrol-{context.run_id}-{context.node_id}.state"
 
     def load(self) -> Saved:
-        if not self._path.exists():
+        if not self._path.exists() or self._path.stat().st_size == 0:
             return Saved()
         with self._path.open("rb") as file:
-            return Saved(file.readline().rstrip(), file.read())
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return Saved(mapped.readline().rstrip(), memoryview(mapped)[mapped.tell() :])
 
-    def save(self, saved: Saved) -> None:
+    def save(self, terms: bytes, state: bytes) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._path.parent) as scratch:
             draft = Path(scratch, self._path.name)
             draft.touch(mode=0o600)  # the error vector derives from the node's private data
             with draft.open("wb") as file:
-                file.writelines([saved.terms, b"\n", saved.state])
+                file.writelines([terms, b"\n", state])
             draft.replace(self._path)

@@ -19,8 +19,9 @@ from econtrol._settings import MethodOptions, Options, pack
 from econtrol.errors import Error
 from econtrol.flower._hub import Hub
 from econtrol.flower._layout import Layout
-from econtrol.flower._parcels import Terms, is_same, to_numpy
+from econtrol.flower._parcels import Terms
 from econtrol.flower._phase import Phase
+from econtrol.flower._records import is_same, to_numpy
 from econtrol.flower._screening import Screen, nested
 
 _CLIPPED_BY_CLIENTS = (
