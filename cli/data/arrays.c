@@ -50,6 +50,7 @@ typedef struct {
     const tensor *y;
     float *markers; /* of missing cells, such as -999 */
     size_t marker_count;
+    double *row; /* with its label */
 } array_table;
 
 static void take_markers(arena *memory, const char *list, array_table *source) {
@@ -62,24 +63,28 @@ static void take_markers(arena *memory, const char *list, array_table *source) {
     }
 }
 
-/* NaN if it is missing. */
-static double cell_at(const array_table *source, size_t row, size_t column) {
-    const double value = column < source->x->row_length ? tensor_value(source->x, row, column)
-                                                        : label_of(source->y, row);
-    for (size_t i = 0; i < source->marker_count; i++)
-        if ((float)value == source->markers[i])
-            return NAN;
-    return value;
+/* A missing cell becomes NaN. */
+static void read_row(const array_table *source, size_t row, size_t width) {
+    tensor_values(source->x, row, source->row);
+    if (source->y)
+        source->row[width - 1] = label_of(source->y, row);
+    for (size_t marker = 0; marker < source->marker_count; marker++)
+        for (size_t i = 0; i < width; i++)
+            if ((float)source->row[i] == source->markers[marker])
+                source->row[i] = NAN;
 }
 
 static bool take_row(const array_table *source, size_t row, sheet *cells, failure *why) {
     if (!sheet_begin_row(cells, row + 1, why))
         return false;
-    if (!cells->how->predicts && isnan(cell_at(source, row, cells->own.label)))
+    read_row(source, row, cells->own.column_count);
+    if (!cells->how->predicts && isnan(source->row[cells->own.label]))
         return sheet_drop_row(cells, why);
     for (size_t i = 0; i < cells->own.column_count; i++) {
         const table_column *column = &cells->own.columns[i];
-        const double value = cell_at(source, row, i);
+        const double value = source->row[i];
+        if (column->type == NUMBERS && sheet_try_number(cells, i, value))
+            continue;
         if (is_read(column) &&
             !(isnan(value)            ? sheet_put_missing(cells, i, why)
               : column->type == WORDS ? sheet_put_word(cells, i, numeral_of(value).text, why)
@@ -96,7 +101,7 @@ bool take_table(arena *memory, const tensor *x, const tensor *y, const reading *
         !sheet_open(memory, x->path, NULL, x->row_length + (y != NULL), how, like, cells, why))
         return false;
     cells->unit = "row";
-    array_table source = {x, y, NULL, 0};
+    array_table source = {x, y, .row = NEW(memory, double, cells->own.column_count)};
     take_markers(memory, missing_words(how, like), &source);
     for (size_t row = 0; row < x->rows; row++)
         if (!take_row(&source, row, cells, why))

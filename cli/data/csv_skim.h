@@ -2,9 +2,6 @@
 #ifndef CLI_DATA_CSV_SKIM_H
 #define CLI_DATA_CSV_SKIM_H
 
-#include <float.h>
-#include <math.h>
-
 #include "data/csv_cursor.h"
 #include "data/numbers.h"
 #include "data/sheet.h"
@@ -37,15 +34,10 @@ void csv_skim_line(csv_skim *skim, const sheet *cells, char decimal, text_place 
 /* Writes the number at this place into the row, and returns its end; NULL if there is none. */
 __attribute__((always_inline)) static inline const char *
 take_plain_number(const sheet *cells, size_t column, const char *at, char mark) {
-    const bool is_label = column == cells->own.label;
     double value;
-    const char *end = scan_number(at, mark, is_label ? AS_DOUBLE : AS_FLOAT, &value);
-    if (!end || !(fabs(value) <= FLT_MAX))
-        return NULL;
-    cells_of_row(cells, cells->rows)[column].number = (float)value;
-    if (is_label)
-        cells->labels[cells->rows] = value;
-    return end;
+    const char *end =
+        scan_number(at, mark, column == cells->own.label ? AS_DOUBLE : AS_FLOAT, &value);
+    return end && sheet_try_number(cells, column, value) ? end : NULL;
 }
 
 #endif

@@ -1,8 +1,6 @@
 #include "data/sheet.h"
 
-#include <float.h>
 #include <jansson.h>
-#include <math.h>
 #include <strings.h>
 
 #include "data/numbers.h"
@@ -55,15 +53,12 @@ bool sheet_put_number(sheet *cells, size_t column, double value, failure *why) {
     if (kind->type == WORDS)
         return refuse_mixture(cells, column, word_at(&kind->words, 0),
                               cells->tallies[column].first_line, cells->line, why);
-    if (!(fabs(value) <= FLT_MAX))
+    if (!sheet_try_number(cells, column, value))
         return REFUSE(why, "%s, %s %zu: %g in %s is no finite float; rescale it, or --ignore %s",
                       cells->own.path, cells->unit, cells->line, value,
                       title_of(&cells->own, column).text, reference_to(&cells->own, column).text);
     if (kind->type == NO_VALUES)
         settle_type(cells, column, NUMBERS);
-    cells_of_row(cells, cells->rows)[column].number = (float)value;
-    if (column == cells->own.label)
-        cells->labels[cells->rows] = value;
     return true;
 }
 

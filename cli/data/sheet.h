@@ -2,6 +2,9 @@
 #ifndef CLI_DATA_SHEET_H
 #define CLI_DATA_SHEET_H
 
+#include <float.h>
+#include <math.h>
+
 #include "data/reading.h"
 #include "data/schema.h"
 #include "data/table.h"
@@ -54,6 +57,16 @@ bool sheet_close(const sheet *cells, failure *why);
 
 static inline sheet_cell *cells_of_row(const sheet *cells, size_t row) {
     return cells->cells + row * cells->own.column_count;
+}
+
+/* For a column that is known to hold numbers. It takes only a finite float. */
+static inline bool sheet_try_number(const sheet *cells, size_t column, double value) {
+    if (!(fabs(value) <= FLT_MAX))
+        return false;
+    cells_of_row(cells, cells->rows)[column].number = (float)value;
+    if (column == cells->own.label)
+        cells->labels[cells->rows] = value;
+    return true;
 }
 
 /* The list of the words that mark a missing cell. */

@@ -1,6 +1,5 @@
 #include "data/tensor.h"
 
-#include <float.h>
 #include <math.h>
 
 uint64_t read_unsigned(const uint8_t *bytes, size_t size, bool big_endian) {
@@ -10,6 +9,8 @@ uint64_t read_unsigned(const uint8_t *bytes, size_t size, bool big_endian) {
         memcpy(&value, bytes, sizeof(float));
     else if (size == sizeof(double))
         memcpy(&value, bytes, sizeof(double));
+    else if (size == 1)
+        value = *bytes;
     else
         memcpy(&value, bytes, size);
     return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) % 64 : value;
@@ -70,17 +71,32 @@ double tensor_value(const tensor *self, size_t row, size_t column) {
     return from_bits(type, read_unsigned(bytes, type.size, type.big_endian));
 }
 
-bool check_finite(const tensor *self, size_t row, double value, failure *why) {
-    return fabs(value) <= FLT_MAX || REFUSE(why, "%s: row %zu holds %g, which is no finite float",
-                                            self->path, row + 1, value);
+void tensor_values(const tensor *self, size_t row, double *values) {
+    const number_type type = self->type;
+    const size_t count = self->row_length;
+    const uint8_t *bytes = self->numbers + row * count * type.size;
+    const bool is_native = type.kind == 'f' && !type.big_endian && !self->first_axis_fastest;
+    if (is_native && type.size == sizeof(double)) {
+        memcpy(values, bytes, count * sizeof *values);
+    } else if (is_native && type.size == sizeof(float)) {
+        for (size_t i = 0; i < count; i++) {
+            float value;
+            memcpy(&value, bytes + i * sizeof value, sizeof value);
+            values[i] = (double)value;
+        }
+    } else {
+        for (size_t i = 0; i < count; i++)
+            values[i] = tensor_value(self, row, i);
+    }
 }
 
 bool tensor_row(const tensor *self, size_t row, float *values, failure *why) {
-    for (size_t column = 0; column < self->row_length; column++) {
-        const double value = tensor_value(self, row, column);
-        if (!check_finite(self, row, value, why))
-            return false;
-        values[column] = (float)value;
-    }
-    return true;
+    arena working = {0};
+    double *exact = NULL;
+    tensor_values(self, row, GROW(&working, exact, self->row_length));
+    size_t i = 0;
+    for (; i < self->row_length && check_finite(self, row, exact[i], why); i++)
+        values[i] = (float)exact[i];
+    arena_release(&working);
+    return i == self->row_length;
 }

@@ -2,6 +2,9 @@
 #ifndef CLI_DATA_TENSOR_H
 #define CLI_DATA_TENSOR_H
 
+#include <float.h>
+#include <math.h>
+
 #include "data/file.h"
 #include "data/sheet.h"
 
@@ -31,9 +34,14 @@ uint64_t read_unsigned(const uint8_t *bytes, size_t size, bool big_endian);
 bool tensor_locate(tensor *self, const file_contents *file, size_t header_size, failure *why);
 
 double tensor_value(const tensor *self, size_t row, size_t column);
+void tensor_values(const tensor *self, size_t row, double *values);
 
 /* These refuse a number that is no finite float. */
-bool check_finite(const tensor *self, size_t row, double value, failure *why);
+static inline bool check_finite(const tensor *self, size_t row, double value, failure *why) {
+    return fabs(value) <= FLT_MAX || REFUSE(why, "%s: row %zu holds %g, which is no finite float",
+                                            self->path, row + 1, value);
+}
+
 bool tensor_row(const tensor *self, size_t row, float *values, failure *why);
 
 /* MNIST's format. */
