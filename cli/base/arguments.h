@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/basics.h"
 #include "base/failure.h"
+#include "base/values.h"
 
 typedef struct {
     const char *name;
@@ -41,13 +42,13 @@ typedef struct {
 /* argv[0] is the command's name. An option called "config" names a file that fills in the rest. */
 bool arguments_parse(arguments *given, int argc, char **argv, failure *why);
 
-/* What holds in the section: its own values, and the others that are no rivals of those. */
-const char **arguments_in(const arguments *given, const section *part);
+/* `count` if there is no such option. */
+size_t option_index(const arguments *given, const char *name);
+
+/* NULL if it was not given, or if `name` is NULL. */
+const char *argument_named(const arguments *given, const char *name);
 
 void arguments_print_help(const arguments *given);
-
-/* The text of a config file that gives the same values again. */
-const char *arguments_as_config(const arguments *given);
 
 /* These leave `value` alone if the option was not given. The limits are inclusive. */
 bool argument_whole(const arguments *given, size_t index, uint64_t least, uint64_t most,
@@ -60,9 +61,5 @@ bool argument_choice(const arguments *given, size_t index, const char *const *wo
 
 bool choose_word(const char *flag, const char *text, const char *const *words, size_t count,
                  size_t *place, failure *why);
-
-/* Whether all of `text` is such a number. A real one may be a percentage. */
-bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *value);
-bool parse_real(const char *text, double least, double most, double *value);
 
 #endif

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "base/config_file.h"
 #include "commands/commands.h"
 #include "compare/plots.h"
 #include "compare/runner.h"

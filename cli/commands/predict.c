@@ -35,9 +35,8 @@ static void print_help(const arguments *given) {
 }
 
 static bool open_model(arena *memory, const char *run, saved_model *model, failure *why) {
-    const bool is_folder = access(arena_format(memory, "%s/.", run), F_OK) == 0;
-    const char *path = is_folder ? arena_format(memory, "%s/model.safetensors", run) : run;
-    if (is_folder && access(path, F_OK) != 0)
+    const char *path = is_folder(run) ? arena_format(memory, "%s/model.safetensors", run) : run;
+    if (is_folder(run) && access(path, F_OK) != 0)
         return REFUSE(why, "%s holds no finished run; make one with econtrol train --out", run);
     file_contents file;
     return read_file(memory, path, &file, why) && parse_model_file(memory, &file, model, why);

@@ -1,6 +1,7 @@
 /* From lists of values to every combination. */
 #include <unistd.h>
 
+#include "base/config_file.h"
 #include "compare/grid.h"
 
 const char *const status_names[STATUSES] = {"pending", "done", "diverged", "dropped", "refused"};

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/arguments.h"
+#include "base/values.h"
 #include "data/numbers.h"
 #include "data/remarks.h"
 #include "data/tensor.h"

@@ -9,7 +9,7 @@
 
 #include "base/basics.h"
 
-static bool is_folder(const char *path) {
+bool is_folder(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }

@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "base/failure.h"
 
+bool is_folder(const char *path);
+
 /* In any case, and before .gz, .bz2 or .xz. */
 bool has_ending(const char *path, const char *ending);
 

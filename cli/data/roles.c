@@ -1,7 +1,7 @@
 /* Which column of a table is what: by the flags, or as in the training data. */
 #include <strings.h>
 
-#include "base/arguments.h"
+#include "base/values.h"
 #include "data/remarks.h"
 
 /* Names are exact if they can be, and come before numbers. `column_count` if there is none. */

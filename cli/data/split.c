@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/arguments.h"
 #include "base/random.h"
+#include "base/values.h"
 
 bool parse_split(const char *text, split_rule *rule, failure *why) {
     const char *share = after_prefix(text, "label:");

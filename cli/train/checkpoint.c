@@ -50,19 +50,14 @@ static void pass_bytes(walk *self, void *data, size_t size) {
     pass_from(self, EVERY_RANK, data, size);
 }
 
-static void pass_learner(walk *self, learner *model) {
-    pass_bytes(self, model->x, model->dim * sizeof(float));
-    pass_bytes(self, model->moments, model->moment_count * sizeof(float));
-    pass_bytes(self, &model->steps, sizeof model->steps);
+static void pass_optimizer(walk *self, size_t rank, learner *own) {
+    pass_from(self, rank, own->moments, own->moment_count * sizeof(float));
+    pass_from(self, rank, &own->steps, sizeof own->steps);
 }
 
-/* Of a client, which only that rank has. */
-static void pass_optimizer(walk *self, size_t rank, learner *own) {
-    void *places[] = {own ? own->moments : NULL, own ? &own->steps : NULL};
-    const size_t sizes[] = {own ? own->moment_count * sizeof(float) : 0,
-                            own ? sizeof own->steps : 0};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        pass_from(self, rank, places[i], sizes[i]);
+static void pass_learner(walk *self, learner *model) {
+    pass_bytes(self, model->x, model->dim * sizeof(float));
+    pass_optimizer(self, EVERY_RANK, model);
 }
 
 static void pass_client(walk *self, size_t rank, ectl_client *client) {
@@ -121,7 +116,8 @@ static void pass_state(walk *self, const training *run) {
         if (run->mixing.known)
             pass_learner(self, &client_of(run, number)->own);
         if (run->plan->options->sends_updates)
-            pass_optimizer(self, rank, rank == own_rank() ? &client_of(run, number)->own : NULL);
+            pass_optimizer(self, rank,
+                           rank == own_rank() ? &client_of(run, number)->own : &(learner){0});
     }
 }
 

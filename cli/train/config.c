@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/config_file.h"
 #include "train/flags.h"
 
 static const char *absolute(arena *memory, const char *path) {
