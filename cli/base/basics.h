@@ -31,6 +31,11 @@ static inline size_t larger(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
+/* Either may be NULL. */
+static inline bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 /* What follows `prefix` in `text`, or NULL. */
 static inline const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
@@ -39,7 +44,7 @@ static inline const char *after_prefix(const char *text, const char *prefix) {
 /* `count` if the word is none of them. */
 static inline size_t place_among(const char *word, const char *const *words, size_t count) {
     size_t i = 0;
-    while (i < count && !(words[i] && strcmp(word, words[i]) == 0))
+    while (i < count && !same_text(word, words[i]))
         i++;
     return i;
 }

@@ -13,7 +13,7 @@ enum { DIM, METHOD, COMPRESSOR, THREADS, ISA, JSON, HELP, OPTIONS };
 static const option bench_flags[OPTIONS] = {
     [DIM] = {FLAG("dim", "N", "entries in the gradient (10000, 1000000 and 10000000)")},
     [METHOD] = {FLAG("method", "NAME", "see below (auto)")},
-    [COMPRESSOR] = {FLAG("compressor", "SPEC", "see below (topk at 10%, 1% and 0.1%)")},
+    [COMPRESSOR] = {FLAG("compressor", "SPEC", "see below (auto, and topk at 10%, 1% and 0.1%)")},
     [THREADS] = {FLAG("threads", "N", "for the codec; the streaming pass has one (1)")},
     [ISA] = {FLAG("isa", "NAME", "avx512, avx2, neon or scalar (the fastest)")},
     [JSON] = {FLAG("json", NULL, "prints a JSON list, with times in seconds")},
@@ -115,11 +115,12 @@ static void report(const ectl_description *codec, timing taken, json_t *rows) {
                             "pays_below_bits_per_second", pays_below));
         return;
     }
-    printf("%10zu %9s %6.1fx %9s %7.2f %9s %12s  %s\n", (size_t)codec->dim,
+    printf("%10zu %9s %6.1fx %9s %7.2f %9s %12s  %s with %s\n", (size_t)codec->dim,
            with_unit((double)taken.bytes, "B").text, dense / (double)taken.bytes,
            with_unit(taken.encode, "s").text, taken.encode / taken.stream,
            with_unit(taken.aggregate, "s").text,
-           pays_below > 0 ? with_unit(pays_below, "bit/s").text : "never", codec->compressor);
+           pays_below > 0 ? with_unit(pays_below, "bit/s").text : "never", codec->method,
+           codec->compressor);
     fflush(stdout);
 }
 
@@ -129,9 +130,9 @@ static bool run_case(const ectl_settings *settings, bool first, json_t *rows, fa
     if (!library_ok(ectl_describe(settings, &codec, &error), &error, why))
         return false;
     if (first && !rows)
-        printf("%s on %s, %u thread%s\n\n%10s %9s %7s %9s %7s %9s %12s  %s\n", codec.method,
-               codec.isa, settings->threads, settings->threads == 1 ? "" : "s", "entries",
-               "message", "smaller", "encode", "passes", "aggregate", "pays below", "compressor");
+        printf("On %s, %u thread%s\n\n%10s %9s %7s %9s %7s %9s %12s  %s\n", codec.isa,
+               settings->threads, settings->threads == 1 ? "" : "s", "entries", "message",
+               "smaller", "encode", "passes", "aggregate", "pays below", "method");
     timing taken = {0};
     if (!measure(settings, &taken, why))
         return false;
@@ -141,13 +142,15 @@ static bool run_case(const ectl_settings *settings, bool first, json_t *rows, fa
 
 static bool run_cases(ectl_settings settings, json_t *rows, failure *why) {
     static const uint64_t usual_dims[] = {10000, 1000000, 10000000};
-    static const char *const usual_specs[] = {"topk:10%", "topk:1%", "topk:0.1%"};
+    static const char *const usual_specs[] = {"topk:10%", "topk:1%", "topk:0.1%", "auto"};
     ectl_settings with_topk = settings;
     with_topk.dim = 1;
     with_topk.compressor = usual_specs[0];
     const bool takes_topk = ectl_describe(&with_topk, &(ectl_description){0}, NULL) == ECTL_OK;
     const size_t dims = settings.dim > 0 ? 1 : COUNT_OF(usual_dims);
-    const size_t specs = settings.compressor || !takes_topk ? 1 : COUNT_OF(usual_specs);
+    const size_t specs = settings.compressor || !takes_topk
+                             ? 1
+                             : COUNT_OF(usual_specs) - !ectl_is_auto(settings.method);
     for (size_t i = 0; i < dims * specs; i++) {
         if (dims > 1)
             settings.dim = usual_dims[i / specs];

@@ -13,13 +13,9 @@ void print_items(const ectl_item *(*item_at)(size_t index)) {
 }
 
 void print_catalogue(void) {
-    ectl_settings settings = ectl_default_settings();
-    settings.dim = 1;
-    ectl_description usual = {0};
-    ectl_describe(&settings, &usual, NULL);
-    printf("\nMethods (auto is %s):\n", usual.method);
+    puts("\nMethods (auto takes ec for a model of matrices, and else damped):");
     print_items(ectl_method);
-    printf("\nCompressors (auto is %s):\n", usual.compressor);
+    puts("\nCompressors (auto takes lowrank for a model of matrices, and else topk):");
     print_items(ectl_compressor);
 }
 

@@ -11,10 +11,6 @@ typedef struct {
     const char *hash;
 } source;
 
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool reads_the_same(const grid_run *a, const grid_run *b) {
     for (size_t flag = 0; flag < TARGET; flag++)
         if ((flag == DATA || is_about_files(flag)) && !same_text(a->values[flag], b->values[flag]))

@@ -101,7 +101,7 @@ static size_t choose_columns(const grid *all, const ranking *ranked, column *col
     for (size_t i = 0; i < all->run_count; i++)
         derived |= all->runs[i].options.step_rule != STEP_GIVEN;
     if (derived)
-        columns[count++] = (column){"=", .key = "step", .digits = 3};
+        columns[count++] = (column){"step size", .key = "step", .digits = 3};
     if (derived || has(all->varied, SCHEDULE))
         columns[count++] = (column){"schedule", .key = "schedule"};
     for (size_t flag = 0; flag < TARGET; flag++)

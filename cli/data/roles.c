@@ -9,7 +9,7 @@ static size_t find_column(const schema *own, const char *word) {
     size_t found = own->column_count;
     for (size_t i = 0; i < own->column_count; i++) {
         const char *name = own->columns[i].name;
-        if (name && strcmp(name, word) == 0)
+        if (same_text(name, word))
             return i;
         found = name && strcasecmp(name, word) == 0 ? smaller(found, i) : found;
     }

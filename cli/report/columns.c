@@ -16,7 +16,7 @@ static const char *as_text(arena *memory, const json_t *value, column which) {
     if (!json_is_number(value))
         return json_is_string(value) ? json_string_value(value) : *which.title ? "-" : "";
     const double number = json_number_value(value);
-    if (which.unit && strcmp(which.unit, "%") == 0)
+    if (same_text(which.unit, "%"))
         return arena_format(memory, "%.2f%%", 100 * number);
     if (which.unit && number < 1e18)
         return arena_format(memory, "%s", with_unit(number, which.unit).text);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -233,6 +234,8 @@ static int run_gnuplot(char *command, const char *script, FILE *picture) {
     char *words[] = {(char[]){"gnuplot"},    (char[]){"--default-settings"},
                      (char[]){"-e"},         command,
                      (char[]){"/dev/stdin"}, NULL};
+    /* In an ASCII locale, gnuplot warns about every script in UTF-8. */
+    setenv("LC_ALL", "C.UTF-8", true);
     posix_spawn_file_actions_t plumbing;
     posix_spawn_file_actions_init(&plumbing);
     posix_spawn_file_actions_addopen(&plumbing, STDIN_FILENO, script, O_RDONLY, 0);

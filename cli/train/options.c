@@ -2,16 +2,13 @@
 
 #include <float.h>
 
+#include "train/conflicts.h"
 #include "train/flags.h"
 #include "transport/ranks.h"
 #include "transport/threads.h"
 
 const char *const regime_names[REGIMES] = {"nonconvex", "convex", "pl", "strongly-convex"};
 const char *const iterate_names[ITERATES] = {"last", "best", "random", "mean", "weighted"};
-
-static bool is(const char *text, const char *word) {
-    return text && strcmp(text, word) == 0;
-}
 
 static bool parse_widths(char *text, model_choice *model) {
     for (const char *word; (word = strsep(&text, ","));) {
@@ -28,9 +25,9 @@ static bool parse_model(arena *memory, const char *text, model_choice *model, fa
         return true;
     const char *widths = after_prefix(text, "mlp:");
     if (!widths)
-        model->task = is(text, "linear") ? TASK_REGRESSION : TASK_CLASSIFICATION;
+        model->task = same_text(text, "linear") ? TASK_REGRESSION : TASK_CLASSIFICATION;
     if (widths ? parse_widths(arena_format(memory, "%s", widths), model)
-               : is(text, "linear") || is(text, "logistic"))
+               : same_text(text, "linear") || same_text(text, "logistic"))
         return true;
     return REFUSE(why,
                   "--model takes linear, logistic, or mlp: with up to %d widths of 1 to %d, as in "
@@ -41,8 +38,8 @@ static bool parse_model(arena *memory, const char *text, model_choice *model, fa
 static bool parse_task(const char *text, model_choice *model, failure *why) {
     if (ectl_is_auto(text))
         return true;
-    const bool regression = is(text, "regression");
-    if (!regression && !is(text, "classification"))
+    const bool regression = same_text(text, "regression");
+    if (!regression && !same_text(text, "classification"))
         return REFUSE(why, "--task takes regression or classification, not '%s'", text);
     if (model->task == (regression ? TASK_CLASSIFICATION : TASK_REGRESSION))
         return REFUSE(
@@ -122,10 +119,10 @@ bool read_file_options(const arguments *given, reading *how, failure *why) {
 }
 
 static bool parse_step(const arguments *given, train_options *options, failure *why) {
-    const char *text = given->values[STEP];
-    const bool multiple = text && *text && text[strlen(text) - 1] == 'x';
+    const char *text = given->values[STEP] ? given->values[STEP] : "auto";
+    const bool multiple = *text && text[strlen(text) - 1] == 'x';
     options->step_rule = ectl_is_auto(text) || multiple ? STEP_AUTO
-                         : is(text, "theory")           ? STEP_THEORY
+                         : same_text(text, "theory")    ? STEP_THEORY
                                                         : STEP_GIVEN;
     if ((multiple || options->step_rule == STEP_GIVEN) &&
         !parse_real(arena_format(given->memory, "%.*s", (int)strlen(text) - multiple, text),
@@ -143,7 +140,7 @@ static bool parse_words(const arguments *given, train_options *options, failure 
     options->estimator_text = values[ESTIMATOR];
     if (estimator && !parse_estimator(given->memory, values[ESTIMATOR], estimator, why))
         return false;
-    if (is(values[BATCH], "full"))
+    if (same_text(values[BATCH], "full"))
         options->batch = MAX_ROWS;
     else if (values[BATCH] && !parse_whole(values[BATCH], 1, MAX_ROWS, &options->batch))
         return REFUSE(why, "--batch takes full or a number of rows, not '%s'", values[BATCH]);
@@ -178,57 +175,6 @@ static bool parse_numbers(const arguments *given, train_options *options, failur
            argument_whole(given, LOG_EVERY, 1, MOST_ROUNDS, &options->log_every, why);
 }
 
-/* A slip in the method or the compressor is reported before the data is read. */
-static bool check_codec(ectl_settings codec, failure *why) {
-    ectl_error error;
-    codec.dim = 1;
-    return library_ok(ectl_plan_exchange(&codec, 1, 1, &(ectl_exchange){0}, &error), &error, why);
-}
-
-static bool compresses_downlink(const char *spec) {
-    return spec && !is(spec, "none");
-}
-
-static bool check_method(const arguments *given, const train_options *options, failure *why) {
-    const char *const *values = given->values;
-    if (values[TOPOLOGY] && !is(values[METHOD], "choco"))
-        return REFUSE(why, "--topology is for --method choco");
-    if (is(values[METHOD], "choco") &&
-        (rank_count() > 1 || options->participation < 1 || compresses_downlink(values[DOWNLINK])))
-        return REFUSE(why, "choco has no server, and runs only on threads, with all clients and "
-                           "without --downlink");
-    if (options->step_rule == STEP_THEORY &&
-        (options->participation < 1 || compresses_downlink(values[DOWNLINK])))
-        return REFUSE(why,
-                      "no theorem here covers --participation or --downlink; give --step auto");
-    if (options->step_rule == STEP_THEORY && (options->optimizer.adamw || options->sends_updates))
-        return REFUSE(why, "no theorem here covers adamw or --compress update; give --step auto");
-    if (options->sends_updates && (is(values[METHOD], "choco") || is(values[METHOD], "ec-ideal")))
-        return REFUSE(why, "%s cannot take --compress update", values[METHOD]);
-    return true;
-}
-
-/* An option that would do nothing is more likely a slip than a wish. */
-static bool check_together(const arguments *given, const train_options *options, failure *why) {
-    const char *const *values = given->values;
-    if ((values[RESUME] || values[CHECKPOINT_EVERY]) && !values[OUT])
-        return REFUSE(why, "--%s needs --out", values[RESUME] ? "resume" : "checkpoint-every");
-    if (is_kind(options->estimator, ECTL_SMOOTHING) && options->estimator->tau < 1e-6)
-        return REFUSE(
-            why, "smoothing needs a TAU of 1e-6 or more: a shorter difference is lost in fp32");
-    if (values[HOLDOUT_FROM] && !values[HOLDOUT])
-        return REFUSE(why, "--holdout-from needs --holdout");
-    if (values[BATCH] && is_kind(options->estimator, ECTL_SAMPLING))
-        return REFUSE(why, "give --batch or --estimator sampling, not both");
-    if (options->model.no_intercept && options->model.hidden > 0)
-        return REFUSE(why, "--no-intercept is for linear and logistic models");
-    if (is(given->command, "plan"))
-        return !values[TARGET] || (!values[ROUNDS] && !values[EPOCHS]) ||
-               REFUSE(why, "give --target or the length of the run, not both");
-    return !values[REGIME] || options->step_rule == STEP_THEORY ||
-           REFUSE(why, "--regime is for --step theory");
-}
-
 bool read_train_options(const arguments *given, train_options *options, failure *why) {
     const char *const *values = given->values;
     *options = (train_options){
@@ -252,12 +198,13 @@ bool read_train_options(const arguments *given, train_options *options, failure 
     if (options->help)
         return true;
     /* No theorem covers what auto chooses. */
-    const bool wants_proof = is(values[STEP], "theory") && !is(given->command, "plan");
+    const bool wants_proof =
+        same_text(values[STEP], "theory") && !same_text(given->command, "plan");
     options->codec.method =
         wants_proof && ectl_is_auto(values[METHOD]) ? "econtrol" : values[METHOD];
     options->codec.compressor = values[COMPRESSOR];
     options->codec.downlink =
-        !values[DOWNLINK] && (is(values[STEP], "theory")) ? "none" : values[DOWNLINK];
+        !values[DOWNLINK] && same_text(values[STEP], "theory") ? "none" : values[DOWNLINK];
     const size_t about_rows[] = {TEST, HOLDOUT,   MODEL, TASK,  NO_INTERCEPT,
                                  L2,   NONCONVEX, SPLIT, BATCH, EPOCHS};
     for (size_t i = 0; i < COUNT_OF(about_rows); i++)
@@ -272,8 +219,7 @@ bool read_train_options(const arguments *given, train_options *options, failure 
            parse_model(given->memory, values[MODEL], &options->model, why) &&
            parse_task(values[TASK], &options->model, why) && parse_choices(given, options, why) &&
            parse_step(given, options, why) && parse_words(given, options, why) &&
-           parse_numbers(given, options, why) && check_method(given, options, why) &&
-           check_together(given, options, why) && check_codec(options->codec, why);
+           parse_numbers(given, options, why) && check_conflicts(given, options, why);
 }
 
 bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,

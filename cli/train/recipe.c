@@ -27,12 +27,20 @@ static uint64_t rounds_of(const recipe *plan) {
     return options->epochs ? rounds : larger(rounds, FEWEST_DEFAULT_ROUNDS);
 }
 
+static ectl_status describe_downlink(recipe *plan, ectl_error *error) {
+    ectl_settings settings = plan->settings;
+    settings.downlink = plan->exchange.downlink;
+    settings.receiver = true;
+    return *settings.downlink ? ectl_describe(&settings, &plan->downlink, error) : ECTL_OK;
+}
+
 static bool describe(recipe *plan, failure *why) {
     ectl_error error;
     return library_ok(ectl_describe(&plan->settings, &plan->codec, &error), &error, why) &&
            library_ok(ectl_plan_exchange(&plan->settings, (uint32_t)plan->task->clients,
                                          (uint32_t)rank_count(), &plan->exchange, &error),
-                      &error, why);
+                      &error, why) &&
+           library_ok(describe_downlink(plan, &error), &error, why);
 }
 
 bool outline_recipe(const problem *task, const train_options *options, const char *method,

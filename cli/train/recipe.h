@@ -10,7 +10,8 @@ typedef struct {
     ectl_settings settings;
     ectl_description codec;
     ectl_exchange exchange;
-    size_t sampled; /* clients in a round */
+    ectl_description downlink; /* if the exchange has one */
+    size_t sampled;            /* clients in a round */
     schedule steps;
     ectl_guarantee promise; /* of --step theory; otherwise it names no theorem */
     bool proved;            /* that promise rests on no estimate */

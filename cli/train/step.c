@@ -34,17 +34,6 @@ static double delay_of(passage through) {
     return fmax(1 / through.gain - 1, 0);
 }
 
-static passage passage_down(const recipe *plan) {
-    ectl_settings settings = plan->settings;
-    ectl_description down;
-    settings.downlink = plan->exchange.downlink;
-    settings.receiver = true;
-    return *settings.downlink && !plan->codec.repeats &&
-                   ectl_describe(&settings, &down, NULL) == ECTL_OK
-               ? passage_of(&down)
-               : (passage){.gain = 1};
-}
-
 /*
  * Plain SGD is stable below 2 / curvature. A compressor holds an entry back for about 1 / gain
  * rounds: in that time the entry must not overshoot on its own account, and an estimator repeats
@@ -59,7 +48,8 @@ double automatic_step(const recipe *plan) {
     const double rounds_per_turn = (double)task->clients / (double)plan->sampled;
     const landscape terrain = task->survey(task);
     const passage through = passage_of(codec);
-    const passage down = passage_down(plan);
+    const passage down = *plan->exchange.downlink && !codec->repeats ? passage_of(&plan->downlink)
+                                                                     : (passage){.gain = 1};
     const double delay = delay_of(through);
     const double repeats = rounds_per_turn + (codec->keeps_estimator ? delay : 0);
     double curvature = terrain.curvature + repeats * terrain.noise_curvature;

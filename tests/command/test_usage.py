@@ -234,4 +234,5 @@ def test_bench_reports_real_sizes_and_the_break_even_speed():
     saved_bits = 8 * (20000 * 4 - row["message_bytes"])
     seconds = row["encode"] + row["aggregate"]
     assert row["pays_below_bits_per_second"] == pytest.approx(saved_bits / seconds)
-    assert run("bench --dim 100").stdout.count("topk:") == 3
+    assert run("bench --dim 100 --method ec").stdout.count("ec with topk:") == 3
+    assert "ec with lowrank:" in run("bench --dim 60000").stdout
