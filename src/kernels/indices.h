@@ -67,16 +67,12 @@ INLINE size_t ones_in(uint64_t bits) {
 
 /* Appends the positions of a word's set bits, and returns the new end. */
 INLINE uint32_t *list_bits(uint64_t bits, uint32_t first, uint32_t *list) {
-#if LANES >= 8
+    UNROLL(16)
     for (unsigned i = 0; i < 64; i += LANES) {
         lanemask set = (lanemask)(bits >> i) & first_lanes(LANES);
-        vi_store(list, vi_left_pack((vi)((vu)vi_lane_numbers() + (first + i)), set), LANES);
+        vi_store(list, (vi)((vu)vi_masked_lanes(set) + (first + i)), LANES);
         list += lanes_in(set);
     }
-#else
-    for (; bits; bits &= bits - 1)
-        *list++ = first + (uint32_t)__builtin_ctzll(bits);
-#endif
     return list;
 }
 

@@ -78,19 +78,42 @@ static ectl_cut find_cut(const float *values, size_t count, size_t keep, float *
     }
 }
 
-/* Finds the values whose key exceeds `floor`, which is not negative. Returns how many. */
+INLINE size_t collect_vector(const float *values, size_t lanes, ectl_key floor, size_t offset,
+                             ectl_entries found, size_t total) {
+    const vf x = vf_load(values, lanes);
+    const lanemask wanted = vi_greater(vf_keys(x), vi_all(floor));
+    vi_store(found.values + total, vi_left_pack((vi)x, wanted), LANES);
+    vi_store_16(found.offsets + total, vi_masked_lanes(wanted) + (int32_t)offset);
+    return total + lanes_in(wanted);
+}
+
+/*
+ * Finds the values whose key exceeds `floor`, which is not negative. Returns how many. Most narrow
+ * vectors hold none, so in each tile a first loop lists the others.
+ */
 static size_t collect(const float *values, size_t count, ectl_key floor, size_t first_offset,
                       ectl_entries found, ectl_upcoming upcoming) {
+    enum { LINE = 16 };
     size_t total = 0;
-    vi offsets = vi_lane_numbers() + (int32_t)first_offset;
-    EACH_VECTOR(count, {
-        prefetch(upcoming.data, i * upcoming.item_size + PREFETCH_BYTES);
-        vf x = vf_load(values + i, lanes);
-        lanemask wanted = vi_greater(vf_keys(x), vi_all(floor));
-        vi_store(found.values + total, vi_left_pack((vi)x, wanted), LANES);
-        vi_store_16(found.offsets + total, vi_left_pack(offsets, wanted));
-        total += lanes_in(wanted);
-        offsets += LANES;
+    size_t done = 0;
+    while (LANES < LINE && done + LINE <= count) {
+        uint32_t starts[ECTL_TILE / LANES];
+        size_t listed = 0;
+        for (size_t end = ectl_min(done + ECTL_TILE, count); done + LINE <= end; done += LINE) {
+            prefetch(upcoming.data, done * upcoming.item_size + PREFETCH_BYTES);
+            for (size_t i = 0; i < LINE; i += LANES) {
+                const vi keys = vf_keys(vf_load(values + done + i, LANES));
+                starts[listed] = (uint32_t)(done + i);
+                listed += vi_greater(keys, vi_all(floor)) != 0;
+            }
+        }
+        for (const uint32_t *at = starts; at < starts + listed; at++)
+            total = collect_vector(values + *at, LANES, floor, first_offset + *at, found, total);
+    }
+    EACH_VECTOR(count - done, {
+        const size_t at = done + i;
+        prefetch(upcoming.data, at * upcoming.item_size + PREFETCH_BYTES);
+        total = collect_vector(values + at, lanes, floor, first_offset + at, found, total);
     });
     return total;
 }

@@ -53,22 +53,30 @@ INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
     return _mm256_fmadd_ps(a, b, sum);
 }
 
+INLINE vf lookup_in_8(const float *table, vi index) {
+    return _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)index);
+}
+
 INLINE vf lookup_in_16(const float *table, vi index) {
-    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)index),
-                            _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + 8), (__m256i)index),
+    return _mm256_blendv_ps(lookup_in_8(table, index), lookup_in_8(table + 8, index),
                             (vf)((vu)index << 28));
 }
 
 INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
+    if (count <= 16)
+        return lookup_in_16(table, index);
     if (count > 32)
         return _mm256_i32gather_ps(table, (__m256i)index, 4);
     return _mm256_blendv_ps(lookup_in_16(table, index), lookup_in_16(table + 16, index),
                             (vf)((vu)index << 27));
 }
 
+INLINE vi vi_masked_lanes(lanemask mask) {
+    return (vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&pack_order[mask]));
+}
+
 INLINE vi vi_left_pack(vi x, lanemask mask) {
-    vu order = ((vu){0} + pack_order[mask]) >> (vu)(4 * vi_lane_numbers());
-    return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)order);
+    return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)vi_masked_lanes(mask));
 }
 
 INLINE uint64_t vi_bit_set(vi positions) {

@@ -90,6 +90,10 @@ INLINE vi vi_left_pack(vi x, lanemask mask) {
     return (vi)_mm512_mask_compress_epi32((__m512i)x, (__mmask16)mask, (__m512i)x);
 }
 
+INLINE vi vi_masked_lanes(lanemask mask) {
+    return vi_left_pack(vi_lane_numbers(), mask);
+}
+
 INLINE uint64_t vi_bit_set(vi positions) {
     __m512i one = _mm512_set1_epi64(1);
     __m512i even = _mm512_and_si512((__m512i)positions, _mm512_set1_epi64(63));

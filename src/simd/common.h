@@ -19,6 +19,11 @@ INLINE vi vf_keys(vf x) {
     return (vi)x & ECTL_KEY_MASK;
 }
 
+/* `where` is the result of a comparison. */
+INLINE vi vi_choose(vi where, vi then, vi otherwise) {
+    return (then & where) | (otherwise & ~where);
+}
+
 INLINE int32_t vi_smallest(vi x) {
     return ~vi_largest(~x);
 }

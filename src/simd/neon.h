@@ -54,8 +54,12 @@ INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
     return (vf){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 
+INLINE vi vi_masked_lanes(lanemask mask) {
+    return (vi)vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(pack_order[mask]))));
+}
+
 INLINE vi vi_left_pack(vi x, lanemask mask) {
-    vu order = (((vu){0} + pack_order[mask]) >> (vu)(4 * vi_lane_numbers())) & 3;
+    vu order = (vu)vi_masked_lanes(mask);
     return (vi)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)(order * 0x04040404 + 0x03020100));
 }
 

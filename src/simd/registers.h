@@ -47,10 +47,16 @@ INLINE void vi_store_narrow(void *target, vi x, size_t lanes) {
     vi_store_part(target, packed, 2 * lanes);
 }
 
+/* Sets with four lanes have no quick instruction for it. */
+INLINE size_t lanes_in(lanemask mask) {
+    return LANES == 4 ? UINT64_C(0x4332322132212110) >> 4 * mask & 15
+                      : (size_t)__builtin_popcount(mask);
+}
+
 /* Stores the masked lanes end to end, and may spoil the rest of a vector's room. Counts them. */
 INLINE size_t vi_store_chosen(int32_t *target, vi x, lanemask mask) {
     vi_store(target, vi_left_pack(x, mask), LANES);
-    return (size_t)__builtin_popcount(mask);
+    return lanes_in(mask);
 }
 
 /* Where lanes are threads, each waits here for the others' loads and stores. */
@@ -103,8 +109,4 @@ INLINE uint32_t vu_sum(vu x) {
 /* The address may lie beyond the array. */
 INLINE void prefetch(const void *array, size_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)array + offset)); /* NOLINT(*-no-int-to-ptr) */
-}
-
-INLINE size_t lanes_in(lanemask mask) {
-    return (size_t)__builtin_popcount(mask);
 }

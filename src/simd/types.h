@@ -65,6 +65,9 @@ INLINE vf vf_flush(vf x);
 /* Moves the masked lanes to the front, in order. The other lanes hold anything. */
 INLINE vi vi_left_pack(vi x, lanemask mask);
 
+/* The same of the lanes' numbers. */
+INLINE vi vi_masked_lanes(lanemask mask);
+
 /* The word in which bit p is set for each lane's p, which is 0..63. */
 INLINE uint64_t vi_bit_set(vi positions);
 
