@@ -5,13 +5,16 @@ left queued counts. A step ends with the message in host memory, where a transpo
 """
 
 import argparse
+import collections
 import itertools
 import math
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, cast
 
 import torch
@@ -21,13 +24,19 @@ from torch.nn.parallel import DistributedDataParallel
 
 import econtrol
 import econtrol.torch
+from tables import print_row
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+from cifar_models import resnet18
 
 SMALL, LARGE = 11_200_000, 124_000_000
 ETA = 0.01
 CLIENTS = 8
+POWERSGD_RANK = 4
 TURNS = 5
 
 Step = Callable[[], object]
+Shapes = dict[str, tuple[int, ...]]
 Advance = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -76,8 +85,8 @@ def topk_step(dim: int, gradient: Callable[[], Tensor], rule: Advance, to_host: 
     return step
 
 
-def client_step(dim: int, gradient: Callable[[], object], method: str, compressor: str) -> Step:
-    client = econtrol.Client(dim, method, compressor, device="cuda")
+def client_step(dim: int | Shapes, gradient: Callable[[], object], *settings: str) -> Step:
+    client = econtrol.Client(dim, *settings, device="cuda")
     client.encode(gradient())
     buffer = torch.empty(2 * client.message_bound, dtype=torch.uint8, pin_memory=True).numpy()
     return lambda: client.encode_into(gradient(), buffer)
@@ -102,10 +111,10 @@ def against_topk(dim: int, compiles: bool) -> None:
         print(f"{name:32}{taken:8.3f} ms{taken / times['econtrol']:7.2f}x")
 
 
-def server_milliseconds(dim: int, gradient: Callable[[], Tensor], *settings: str) -> float:
+def server_milliseconds(dim: int | Shapes, gradient: Callable[[], Tensor], *settings: str) -> float:
     clients = [econtrol.Client(dim, *settings, rank=i, device="cuda") for i in range(CLIENTS)]
     server = econtrol.Server(dim, CLIENTS, *settings, device="cuda")
-    direction = torch.empty(dim, device="cuda")
+    direction = torch.empty_like(gradient())
     times = []
     for _ in range(1 + TURNS):
         messages = [client.encode(gradient()) for client in clients]
@@ -115,6 +124,90 @@ def server_milliseconds(dim: int, gradient: Callable[[], Tensor], *settings: str
         torch.cuda.synchronize()
         times.append(1e3 * (time.perf_counter() - start))
     return statistics.median(times[1:])
+
+
+def gpt2_shapes() -> Shapes:
+    width = 768
+    shapes = [(50257, width), (1024, width), (width,), (width,)]
+    for _ in range(12):
+        shapes += [(width,)] * 4
+        for inputs, outputs in (1, 3), (1, 1), (1, 4), (4, 1):
+            shapes += [(inputs * width, outputs * width), (outputs * width,)]
+    return {str(i): shape for i, shape in enumerate(shapes)}
+
+
+def shapes_of(model: nn.Module) -> Shapes:
+    return {name: tuple(each.shape) for name, each in model.named_parameters()}
+
+
+def as_graph(jobs: list[Step]) -> Step:
+    """One CUDA graph in which the jobs run side by side."""
+    streams = [torch.cuda.Stream() for _ in jobs]
+
+    def run() -> None:
+        for stream, job in zip(streams, jobs, strict=True):
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                job()
+        for stream in streams:
+            torch.cuda.current_stream().wait_stream(stream)
+
+    run()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run()
+    return lambda: (jobs, graph.replay())  # the jobs hold the graph's tensors
+
+
+def powersgd_jobs(count: int, rows: int, columns: int) -> tuple[Step, Step]:
+    """For matrices of one shape, which lie stacked: a client's work, and forming the mean."""
+    g = torch.randn(count, rows, columns, device="cuda")
+    e, direction = torch.zeros_like(g), torch.empty_like(g)
+    left = torch.zeros(count, POWERSGD_RANK, rows, device="cuda")
+    right = torch.randn(count, POWERSGD_RANK, columns, device="cuda")
+
+    def compress() -> None:
+        torch.bmm(right, e.add_(g).mT, out=left)
+        for i in range(POWERSGD_RANK):
+            own, later = left[:, i : i + 1], left[:, i + 1 :]
+            own /= torch.linalg.vector_norm(own, dim=2, keepdim=True)
+            later -= (later * own).sum(2, keepdim=True) * own
+        torch.bmm(left, e, out=right)
+        e.baddbmm_(left.mT, right, alpha=-1)
+
+    return compress, lambda: torch.bmm(left.mT, right, out=direction)
+
+
+def against_powersgd(name: str, shapes: Shapes) -> None:
+    """PowerSGD's factors stay on the GPU, and its sum over the clients is left out."""
+    gradient = gradients(sum(map(math.prod, shapes.values())))
+    matrices = collections.Counter(
+        (shape[0], math.prod(shape[1:])) for shape in shapes.values() if len(shape) > 1
+    )
+    jobs = [powersgd_jobs(count, *shape) for shape, count in matrices.items()]
+    step = client_step(shapes, gradient)
+    times = milliseconds(
+        {
+            "client": step,
+            "compress": as_graph([compress for compress, _ in jobs]),
+            "expand": as_graph([expand for _, expand in jobs]),
+        },
+        8,
+    )
+    server = server_milliseconds(shapes, gradient)
+    figures = cast(int, step()) / 1e6, times["client"], server, times["compress"], times["expand"]
+    print_row(name, [f"{figure:.2f}" for figure in figures])
+
+
+def the_default() -> None:
+    titles = ["message, MB", "client, ms", f"server of {CLIENTS}, ms"]
+    titles += [f"PowerSGD {POWERSGD_RANK}: {side}, ms" for side in ("compress", "expand")]
+    print_row("The default", titles)
+    print_row("---", ["---"] * len(titles))
+    small = nn.Sequential(nn.Linear(784, 512), nn.Linear(512, 512), nn.Linear(512, 10))
+    against_powersgd("MLP, 0.7 M", shapes_of(small))
+    against_powersgd("ResNet-18, 11 M", shapes_of(resnet18(small_images=False)))
+    against_powersgd("GPT-2, 124 M", gpt2_shapes())
 
 
 def other_settings(dim: int) -> None:
@@ -166,10 +259,11 @@ def training(folder: str) -> None:
     dist.init_process_group("nccl", f"file://{folder}/store", rank=0, world_size=1)
     steps = {"alone": training_step("alone")}
     for interface, device in itertools.product(["optimizer", "hook"], ["cuda", "cpu"]):
-        steps[f"{interface}, codec on {device}"] = training_step(
-            interface, method="ec", compressor="topk:1%", device=device
-        )
-    print("\nA training step of a transformer of 124 M parameters on one rank, ec with topk:1%")
+        steps[f"{interface}, codec on {device}"] = training_step(interface, device=device)
+    steps["hook, ec with topk:1% on cuda"] = training_step(
+        "hook", method="ec", compressor="topk:1%", device="cuda"
+    )
+    print("\nA training step of a transformer of 124 M parameters on one rank")
     for name, taken in milliseconds(steps, 3).items():
         print(f"{name:32}{taken:8.1f} ms")
     dist.destroy_process_group()
@@ -180,11 +274,13 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="leave out torch.compile")
     arguments = parser.parse_args()
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
-    for dim in 1_000_000, SMALL, LARGE:
-        against_topk(dim, not arguments.quick)
-    other_settings(LARGE)
+    torch.set_float32_matmul_precision("high")
+    the_default()
     with tempfile.TemporaryDirectory() as folder:
         training(folder)
+    other_settings(LARGE)
+    for dim in 1_000_000, SMALL, LARGE:
+        against_topk(dim, not arguments.quick)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 /* A round of a client: screen, take in, compress, and deliver to the host. */
 #include "cuda/encoder.cuh"
+#include "cuda/panels.cuh"
 #include "cuda/vectors.cuh"
 
 ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim,
@@ -20,6 +21,8 @@ ectl_encoder *create_encoder(ectl_gpu *gpu, const ectl_spec *spec, uint64_t dim,
         create_shortlist(encoder, spec);
     else if (encoder->largest.encoding == ECTL_TILED)
         create_tiling(encoder, spec);
+    else if (encoder->largest.encoding == ECTL_LOW_RANK)
+        create_factoring(encoder, spec);
     if (!encoder->is_short)
         return encoder;
     destroy_encoder(encoder);
@@ -48,6 +51,8 @@ static void take_in(const ectl_encoder *encoder, ectl_range range, float *e, flo
         return;
     if (encoder->largest.encoding == ECTL_DENSE)
         pour_floats(encoder->gpu, (const float *)encoder->room + range.begin, range, into);
+    else if (encoder->largest.encoding == ECTL_LOW_RANK)
+        pour_panels(encoder->gpu, encoder->largest, &encoder->book->sent, into);
     else
         pour(encoder->gpu, &encoder->book->sent, encoder->largest.encoding,
              {0, encoder->largest.count}, into);
@@ -102,6 +107,8 @@ void encode_part(ectl_encoder *encoder, const ectl_step *step, ectl_delivery del
         encode_topk(encoder, from, screens_later);
     else if (encoding == ECTL_TILED)
         encode_tiles(encoder, from);
+    else if (encoding == ECTL_LOW_RANK)
+        encode_lowrank(encoder, from);
     else
         launch(gpu, write_dense, spans, SPAN_THREADS, from, ectl_dense_payload(step->dim),
                delivery.dense_start ? step->h : (float *)encoder->room);

@@ -16,6 +16,16 @@ struct tiling {
     tiling_plan *plan;
 };
 
+struct panel_room;
+
+/* The working memory of lowrank, whose payloads all have one layout. */
+struct factoring {
+    resident sent;
+    size_t count; /* of the panels */
+    panel_room *rooms;
+    size_t room_count;
+};
+
 enum { MOST_HELD = 13 };
 
 struct ectl_encoder {
@@ -31,6 +41,7 @@ struct ectl_encoder {
     bool is_dense_start;
     shortlist list;
     tiling tiles;
+    factoring panels;
 
     struct {
         place where;
@@ -70,6 +81,10 @@ void list_blocks(ectl_gpu *gpu, const sweep &from, const shortlist &list);
 
 /* sparse.cu: makes the payload of the entries that pass the shortlist's cut. */
 void pack_shortlist(const ectl_encoder *encoder, const sweep &from);
+
+/* lowrank.cu. It gives `largest` its directory. */
+void create_factoring(ectl_encoder *encoder, const ectl_spec *spec);
+void encode_lowrank(const ectl_encoder *encoder, const sweep &from);
 
 /* tiling.cu */
 void create_tiling(ectl_encoder *encoder, const ectl_spec *spec);

@@ -176,7 +176,8 @@ ectl_status open_gpu(ectl_machine *machine, int device, size_t arrays, uint64_t 
     ECTL_TRY(status_of(gpu, error));
     launch(gpu, probe, 1, WARP);
     gpu->multiprocessors = (unsigned)attribute(gpu, cudaDevAttrMultiProcessorCount);
-    const size_t in_cache = attribute(gpu, cudaDevAttrL2CacheSize) / 2 / sizeof(float);
+    gpu->cache_size = attribute(gpu, cudaDevAttrL2CacheSize);
+    const size_t in_cache = gpu->cache_size / 2 / sizeof(float);
     gpu->window_length =
         ectl_ceil_div(ectl_min(ectl_max(in_cache, dim / MOST_WINDOWS), dim), ECTL_TILE) * ECTL_TILE;
     note(gpu, cudaEventCreateWithFlags(&gpu->handover, cudaEventDisableTiming));
@@ -191,8 +192,8 @@ ectl_status open_gpu(ectl_machine *machine, int device, size_t arrays, uint64_t 
 void close_gpu(ectl_gpu *gpu) {
     const visit here(gpu);
     wait_for(gpu);
-    void *const blocks[] = {gpu->table.data, gpu->peak, gpu->window, gpu->inflow,
-                            gpu->payloads.data};
+    void *const blocks[] = {gpu->table.data, gpu->peak,          gpu->window,
+                            gpu->inflow,     gpu->payloads.data, gpu->levels.data};
     for (void *block : blocks)
         release(place::gpu, block);
     release(place::pinned, gpu->ring.data);

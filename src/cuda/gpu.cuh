@@ -16,6 +16,7 @@ struct buffer {
 struct ectl_gpu {
     int device;
     unsigned multiprocessors;
+    size_t cache_size;
     cudaStream_t stream;
     cudaStream_t side;    /* carries a message home while the caller's goes on */
     cudaEvent_t handover; /* from one stream to the next */
@@ -35,6 +36,7 @@ struct ectl_gpu {
     float *window;
     float *inflow; /* a piece of a dense payload */
     buffer payloads;
+    buffer levels; /* of low-rank payloads */
 };
 
 /* While it lives, the calling thread works on this GPU. */

@@ -8,25 +8,16 @@ enum { AT_ONCE = ECTL_BATCH / LANES, THREADS = 256 };
 
 static constexpr uint64_t NOWHERE = UINT64_MAX;
 
-INLINE float *place_of(const sink &into, unsigned which, uint64_t index) {
-    if (index < into.range.begin || index >= into.range.end)
-        return nullptr;
-    if (which > 0 || !into.arrays.arrays)
-        return into.to[which].vector + (index - into.range.begin);
-    const array *holder = array_holding(into.arrays, index);
-    return (float *)holder->data + (index - holder->begin);
-}
-
 INLINE void add(const sink &into, bool dense, const uint64_t (&index)[AT_ONCE],
                 const float (&m)[AT_ONCE]) {
     EACH (which, 2) {
         const destination to = into.to[which];
-        if (!to.vector && (which > 0 || !into.arrays.arrays))
+        if (!into.has(which))
             continue;
         float *place[AT_ONCE];
         float old[AT_ONCE];
         EACH (k, AT_ONCE)
-            place[k] = place_of(into, which, index[k]);
+            place[k] = place_of(into.range, to, into.arrays, index[k]);
         EACH (k, AT_ONCE)
             old[k] = place[k] ? *place[k] : 0;
         EACH (k, AT_ONCE)

@@ -1,5 +1,5 @@
 /* Sends a payload that has been checked to a GPU. */
-#include "cuda/resident.cuh"
+#include "cuda/panels.cuh"
 
 static size_t rungs_size(const ectl_payload &payload) {
     return payload.format >= ECTL_VALUES_POWERS ? aligned(sizeof(ectl_rungs)) : 0;
@@ -10,6 +10,8 @@ static size_t high_words(const ectl_payload &payload) {
 }
 
 static size_t guide_size(const ectl_payload &payload) {
+    if (payload.encoding == ECTL_LOW_RANK)
+        return aligned(most_matrices(payload) * sizeof(ectl_panel_walk));
     if (payload.encoding == ECTL_SPARSE)
         return aligned((high_words(payload) + ectl_ceil_div(payload.count, ECTL_BATCH) + 1) *
                        sizeof(uint32_t));
@@ -58,7 +60,10 @@ static void prepare_copy(ectl_team *team, const ectl_payload &payload, uint8_t *
         ectl_team_copy(team, staged + data_at + section_of(spread, i).begin,
                        payload.data + from.begin, from.end - from.begin);
     }
-    if (payload.encoding == ECTL_SPARSE)
+    size_t matrix_count = 0;
+    if (payload.encoding == ECTL_LOW_RANK)
+        matrix_count = list_matrices(payload, (ectl_panel_walk *)(staged + guide_at));
+    else if (payload.encoding == ECTL_SPARSE)
         count_ones(spread, (uint32_t *)(staged + guide_at),
                    (uint32_t *)(staged + guide_at) + high_words(payload));
     else
@@ -73,7 +78,9 @@ static void prepare_copy(ectl_team *team, const ectl_payload &payload, uint8_t *
                            (const uint32_t *)(target + guide_at),
                            (const uint32_t *)(target + guide_at) + high_words(payload),
                            (const u64 *)(target + guide_at),
-                           (ectl_rungs *)(target + rungs_at)};
+                           (ectl_rungs *)(target + rungs_at),
+                           (const ectl_panel_walk *)(target + guide_at),
+                           matrix_count};
 }
 
 struct convoy {

@@ -12,6 +12,8 @@ struct resident {
     const uint32_t *first_words; /* those in which each batch starts, with the last one after */
     const u64 *widths_before;    /* each tile */
     ectl_rungs *rungs;           /* all known */
+    const ectl_panel_walk *matrices;
+    size_t matrix_count;
 };
 
 enum : size_t { SECTIONS = 4, ALIGNMENT = 16, MOST_SPREADING = SECTIONS * ALIGNMENT };
@@ -20,10 +22,11 @@ ECTL_INLINE size_t aligned(size_t size) {
     return ectl_ceil_div(size, ALIGNMENT) * ALIGNMENT;
 }
 
-/* The directory, the values, the lows or the highs. */
+/* The directory, the values, the lows or the highs. A low-rank payload is all directory. */
 ECTL_INLINE ectl_range section_of(const ectl_payload &payload, size_t number) {
     const bool sparse = payload.encoding == ECTL_SPARSE;
-    const size_t bounds[] = {payload.directory_at, payload.values_at,
+    const size_t bounds[] = {payload.directory_at,
+                             payload.encoding == ECTL_LOW_RANK ? payload.size : payload.values_at,
                              sparse ? payload.lows_at : payload.size,
                              sparse ? payload.highs_at : payload.size, payload.size};
     return {bounds[number], bounds[number + 1]};
@@ -32,6 +35,8 @@ ECTL_INLINE ectl_range section_of(const ectl_payload &payload, size_t number) {
 ECTL_INLINE ectl_payload spread_out(const ectl_payload &wire, const uint8_t *data) {
     ectl_payload spread = wire;
     spread.data = data;
+    if (wire.encoding == ECTL_LOW_RANK)
+        return spread;
     spread.values_at = aligned(wire.values_at);
     spread.size = spread.values_at + wire.size - wire.values_at;
     if (wire.encoding == ECTL_SPARSE) {
@@ -64,7 +69,21 @@ struct sink {
     destination to[2];
     array_table arrays; /* of floats; if given, they stand for the first vector */
     gate unless_refused;
+
+    __host__ __device__ bool has(unsigned which) const {
+        return to[which].vector || (which == 0 && arrays.arrays);
+    }
 };
+
+/* NULL outside the range. */
+INLINE float *place_of(ectl_range range, destination to, array_table arrays, uint64_t index) {
+    if (index < range.begin || index >= range.end)
+        return nullptr;
+    if (to.vector)
+        return to.vector + (index - range.begin);
+    const array *holder = array_holding(arrays, index);
+    return (float *)holder->data + (index - holder->begin);
+}
 
 /* `encoding` is the payload's, unless that is empty. If sparse, only those entries may reach the
  * range. */

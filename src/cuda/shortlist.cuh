@@ -40,6 +40,16 @@ struct shortlist {
     float *kept_values;
 };
 
+/* From the list or, if that has failed, from the vector. */
+template <int N>
+INLINE void load_candidates(const sweep &from, const shortlist &list, bool replays, stripe<N> own,
+                            float (&v)[N]) {
+    if (replays)
+        read(from, ECTL_REPLAY, own, v);
+    else
+        load(list.entries.values, own, v);
+}
+
 /* A tally is one number, so that one scan serves: entries above a key, plus this for each at it. */
 static constexpr u64 TIE = u64{1} << 31;
 

@@ -18,10 +18,7 @@ INLINE void walk_span(const sweep &from, const shortlist &list, size_t span, Tak
         const stripe<AT_ONCE> own(at, end);
         float v[AT_ONCE];
         uint64_t index[AT_ONCE];
-        if (replays)
-            read(from, ECTL_REPLAY, own, v);
-        else
-            load(list.entries.values, own, v);
+        load_candidates(from, list, replays, own, v);
         EACH (k, AT_ONCE)
             index[k] =
                 replays || k >= own.count ? own[k] : first_index + list.entries.offsets[own[k]];

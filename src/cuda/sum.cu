@@ -1,5 +1,5 @@
 /* A server's sums. One kernel follows another for each payload, which keeps the CPU's order. */
-#include "cuda/resident.cuh"
+#include "cuda/panels.cuh"
 #include "cuda/vectors.cuh"
 
 enum { THREADS = 256, AT_ONCE = 8 };
@@ -20,6 +20,13 @@ static ectl_status reserve_payloads(ectl_gpu *gpu, size_t largest, size_t total,
                      gpu->device, total);
 }
 
+static ectl_status reserve_for_panels(ectl_gpu *gpu, const ectl_payload &payload, size_t count,
+                                      ectl_error *error) {
+    if (payload.encoding != ECTL_LOW_RANK || reserve_levels(gpu, payload, count))
+        return ECTL_OK;
+    return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory on cuda:%d", gpu->device);
+}
+
 ectl_status reserve_for_sums(ectl_gpu *gpu, const ectl_payload &largest, size_t payloads,
                              ectl_error *error) {
     const size_t most_ahead_of_need = (size_t)1 << 30;
@@ -28,6 +35,7 @@ ectl_status reserve_for_sums(ectl_gpu *gpu, const ectl_payload &largest, size_t 
     gpu->inflow = (float *)allocate(gpu, place::gpu, inflow_length(gpu) * sizeof(float));
     if (!gpu->window || !gpu->inflow)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory on cuda:%d", gpu->device);
+    ECTL_TRY(reserve_for_panels(gpu, largest, payloads, error));
     const size_t each =
         ectl_max(resident_size(largest), resident_size(ectl_empty_payload(largest.dim))) +
         MOST_SPREADING;
@@ -38,21 +46,23 @@ ectl_status reserve_for_sums(ectl_gpu *gpu, const ectl_payload &largest, size_t 
 ectl_status prepare_sum(const ectl_machine *machine, const ectl_message *messages,
                         size_t message_count, const ectl_output *arrays, size_t array_count,
                         ectl_error *error) {
+    const visit here(machine->gpu);
     size_t largest = 0;
     size_t total = 0;
     for (const ectl_message *message = messages; message < messages + message_count; message++) {
         for (size_t i = 0; i < message->part_count; i++) {
             const ectl_payload &payload = message->parts[i].payload;
-            if (payload.encoding == ECTL_SEEDED || payload.encoding == ECTL_LOW_RANK)
-                return ECTL_FAIL(error, ECTL_FOREIGN,
-                                 "the message of client %u is from %s, which does not run on a GPU",
-                                 message->client,
-                                 payload.encoding == ECTL_SEEDED ? "randk" : "lowrank");
+            if (payload.encoding == ECTL_SEEDED)
+                return ECTL_FAIL(
+                    error, ECTL_FOREIGN,
+                    "the message of client %u is from randk, which does not run on a GPU",
+                    message->client);
+            ECTL_TRY(reserve_for_panels(machine->gpu, payload, message_count * message->part_count,
+                                        error));
             largest = ectl_max(largest, resident_size(payload));
             total += resident_size(payload);
         }
     }
-    const visit here(machine->gpu);
     ECTL_TRY(reserve_payloads(machine->gpu, largest, total, error));
     return list_arrays(machine->gpu, arrays, array_count, error);
 }
@@ -76,6 +86,10 @@ static ectl_range entries_in(const ectl_gpu *gpu, const ectl_payload &payload, e
 /* A dense payload is as large as the vector, so it is never resident, and flows in by pieces. */
 static void pour_any(ectl_gpu *gpu, const ectl_payload &payload, const uint8_t *copy,
                      ectl_cursor *cursor, sink into) {
+    if (payload.encoding == ECTL_LOW_RANK) {
+        pour_panels(gpu, payload, (const resident *)copy, into);
+        return;
+    }
     if (payload.encoding != ECTL_DENSE) {
         pour(gpu, (const resident *)copy, payload.encoding,
              entries_in(gpu, payload, into.range, cursor), into);
@@ -105,27 +119,14 @@ void add_payload(const ectl_machine *machine, const ectl_payload *payload, ectl_
 }
 
 /* `window` starts at the range, and comes back zeroed. */
-static __global__ void combine(float *window, ectl_range range, float *h, float beta,
-                               array_table arrays, bool adds, float factor) {
+static __global__ void combine(float *window, ectl_range range, outlet to) {
     const size_t at = thread_number() / WARP * WARP * AT_ONCE;
     const stripe<AT_ONCE> in_window(at, range.end - range.begin);
-    const stripe<AT_ONCE> own(range.begin + at, range.end);
+    const float zeros[AT_ONCE] = {};
     float m[AT_ONCE];
-    float mean_h[AT_ONCE];
-    float out[AT_ONCE];
     load(window, in_window, m);
-    load(h, own, mean_h);
-    if (adds)
-        load(arrays, own, out);
-    EACH (k, AT_ONCE) {
-        const float direction = mean_h[k] + m[k];
-        out[k] = adds ? out[k] + factor * direction : direction;
-        mean_h[k] = taken_in(mean_h[k], beta, m[k])[0];
-        m[k] = 0;
-    }
-    store(arrays, own, out);
-    store(h, own, mean_h);
-    store(window, in_window, m);
+    deliver(to, stripe<AT_ONCE>(range.begin + at, range.end), m);
+    store(window, in_window, zeros);
 }
 
 static void pour_all(ectl_gpu *gpu, const ectl_sum *sum, double factor, sink into) {
@@ -143,7 +144,12 @@ void run_sum(const ectl_machine *machine, const ectl_sum *sum) {
     send_payloads(gpu, sum->addends, sum->addend_count);
     for (size_t i = 0; i < sum->addend_count; i++)
         sum->readers[i].cursor = {0, 0};
-    if (ectl_sum_is_direct(sum)) {
+    const outlet to = {sum->h, sum->beta, arrays_of(gpu), sum->factor != nullptr,
+                       sum->factor ? *sum->factor : 0};
+    const bool by_panels = ectl_sum_is_by_panels(sum);
+    if (by_panels && sum_panels(gpu, sum, to))
+        return;
+    if (!by_panels && ectl_sum_is_direct(sum)) {
         pour_all(gpu, sum, *sum->factor, {{0, sum->dim}, {}, arrays_of(gpu)});
         return;
     }
@@ -151,7 +157,6 @@ void run_sum(const ectl_machine *machine, const ectl_sum *sum) {
         const ectl_range range = {at, ectl_min(at + gpu->window_length, sum->dim)};
         pour_all(gpu, sum, 1, {range, {{gpu->window}}});
         launch(gpu, combine, ectl_ceil_div(range.end - at, (size_t)THREADS * AT_ONCE), THREADS,
-               gpu->window, range, sum->h, sum->beta, arrays_of(gpu), sum->factor != nullptr,
-               sum->factor ? *sum->factor : 0);
+               gpu->window, range, to);
     }
 }

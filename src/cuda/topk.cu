@@ -117,10 +117,7 @@ static __global__ void __launch_bounds__(COUNTING_THREADS)
          at += thread_count() * COUNTED_AT_ONCE) {
         const stripe<COUNTED_AT_ONCE> own(at, end);
         float v[COUNTED_AT_ONCE];
-        if (replays)
-            read(from, ECTL_REPLAY, own, v);
-        else
-            load(list.entries.values, own, v);
+        load_candidates(from, list, replays, own, v);
         EACH (k, COUNTED_AT_ONCE)
             next.count(counts, so_far, v[k]);
     }

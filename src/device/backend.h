@@ -27,6 +27,9 @@ typedef struct {
 /* Without h, sparse messages go straight into the arrays, and touch only their own entries. */
 bool ectl_sum_is_direct(const ectl_sum *sum);
 
+/* Low-rank payloads of the same matrices are summed panel by panel, and never directly. */
+bool ectl_sum_is_by_panels(const ectl_sum *sum);
+
 /* Payloads are in host memory. An error of a GPU is kept until `status` is asked. */
 struct ectl_backend {
     float *(*allocate)(const ectl_machine *machine, size_t vectors, uint64_t dim); /* zeroed */

@@ -28,10 +28,11 @@ ectl_status ectl_device_named(const char *name, uint64_t dim, int *number, ectl_
 
 ectl_status ectl_check_runs_on_gpu(const ectl_spec *spec, ectl_error *error) {
     const ectl_family *family = spec->family;
-    if (family == &ectl_none || family == &ectl_topk || family->quantiser)
+    if (family == &ectl_none || family == &ectl_topk || family == &ectl_lowrank ||
+        family->quantiser)
         return ECTL_OK;
-    return ECTL_FAIL(
-        error, ECTL_BAD_ARGUMENT,
-        "%s does not run on a GPU; topk does, as do none and those that round every entry",
-        family->item.name);
+    return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
+                     "%s does not run on a GPU; lowrank and topk do, as do none and those that "
+                     "round every entry",
+                     family->item.name);
 }

@@ -123,7 +123,7 @@ static void sum_panels(void *context, ectl_part part) {
 }
 
 /* If not, tiles serve a low-rank payload too, but each decodes the panels that it touches anew. */
-static bool has_one_set_of_panels(const ectl_sum *sum) {
+bool ectl_sum_is_by_panels(const ectl_sum *sum) {
     for (size_t i = 0; i < sum->addend_count; i++)
         if (sum->addends[i].payload->encoding != ECTL_LOW_RANK ||
             !ectl_panels_match(sum->addends->payload, sum->addends[i].payload))
@@ -132,6 +132,6 @@ static bool has_one_set_of_panels(const ectl_sum *sum) {
 }
 
 void ectl_host_sum(const ectl_machine *machine, const ectl_sum *sum) {
-    ectl_team_run(machine->team, has_one_set_of_panels(sum) ? sum_panels : sum_share,
+    ectl_team_run(machine->team, ectl_sum_is_by_panels(sum) ? sum_panels : sum_share,
                   &(summing){machine->kernels, sum, ectl_sum_is_direct(sum)});
 }

@@ -163,7 +163,7 @@ static void what_a_gpu_lacks_is_refused(void) {
 int main(void) {
     array = on_gpu(sizeof values);
     const char *const compressors[] = {"topk:1%", "topk:5%,values=q2,block=500", "dither-natural:7",
-                                       "none"};
+                                       "none", "lowrank:3%"};
     for (size_t i = 0; i < COUNT_OF(compressors); i++) {
         a_step_allocates_nothing_and_waits_at_most_once("econtrol", compressors[i]);
         each_allocation_may_fail(compressors[i]);

@@ -42,8 +42,7 @@ def importing_touches_no_gpu():
 
 
 def the_package_gives_the_cpus_bytes():
-    for compressor in "topk:2%,values=q4", "natural":
-        settings = "econtrol", compressor
+    for settings in ("auto", "auto"), ("econtrol", "topk:2%,values=q4"), ("econtrol", "natural"):
         clients = [econtrol.Client(SHAPES, *settings, device=each) for each in ("cpu", "cuda")]
         servers = [econtrol.Server(SHAPES, 1, *settings, device=each) for each in ("cpu", "cuda")]
         for step in range(6):
@@ -149,6 +148,8 @@ def train(group, interface, steps, poisoned=None, **settings):
 
 
 def both_interfaces_train_as_through_the_host(group):
+    """NCCL's kernels wait for each other, which is slow where ranks take turns on one GPU."""
+    steps = 4 if dist.get_backend(group) == "nccl" else 40
     sparse = {"method": "ec", "compressor": "topk:3%,values=sign"}
     sharded = {
         "method": "ec",
@@ -157,20 +158,19 @@ def both_interfaces_train_as_through_the_host(group):
         "slices": 2,
     }
     for interface, settings in itertools.product(
-        ["update", "gradient", "hook"], [{"method": "econtrol"}, sparse, sharded]
+        ["update", "gradient", "hook"], [{}, {"method": "econtrol"}, sparse, sharded]
     ):
-        weights, losses, stats, device = train(group, interface, 40, device="cuda", **settings)
+        weights, losses, stats, device = train(group, interface, steps, device="cuda", **settings)
         assert device == "cuda"
-        assert sum(losses[-5:]) / 5 < losses[0] / 5, (interface, settings, losses)
-        assert stats["bytes_sent"] < stats["bytes_dense"] / 4
-        assert torch.equal(weights, train(group, interface, 40, **settings)[0])
+        assert torch.equal(weights, train(group, interface, steps, device="cpu", **settings)[0])
+        if steps == 40:
+            assert sum(losses[-5:]) / 5 < losses[0] / 5, (interface, settings, losses)
+            assert stats["bytes_sent"] < stats["bytes_dense"] / 4
 
 
 def an_overflow_on_one_rank_skips_the_step_on_all(group):
-    for interface in "update", "hook":
-        weights, _, stats, _ = train(
-            group, interface, 8, poisoned=3, method="econtrol", device="cuda"
-        )
+    for interface, method in itertools.product(["update", "hook"], ["auto", "econtrol"]):
+        weights, _, stats, _ = train(group, interface, 6, poisoned=3, method=method, device="cuda")
         assert weights.isfinite().all()
         assert stats["skipped_steps"] == 1
 
@@ -190,7 +190,7 @@ def on_rank(rank, folder):
     torch.cuda.set_device(rank % torch.cuda.device_count())
     patience = datetime.timedelta(seconds=30)
     dist.init_process_group("gloo", f"file://{folder}/store", patience, RANKS, rank)
-    for backend in "nccl", "gloo":
+    for backend in "gloo", "nccl":
         group = dist.new_group(backend=backend, timeout=patience)
         for test in (
             both_interfaces_train_as_through_the_host,

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "sealing.h"
+
 enum { CPU, GPU, SIDES };
-enum { CLIENTS = 2, ARRAYS = 6 };
+enum { CLIENTS = 2 };
 
 typedef struct {
     ectl_client *clients[CLIENTS];
@@ -20,6 +22,7 @@ typedef struct {
 
 typedef struct {
     side sides[SIDES];
+    const ectl_array *arrays; /* or NULL */
     size_t dim;
     size_t room;
     bool troubles;
@@ -54,14 +57,26 @@ static void compare_results(const twins *t, size_t size) {
     CHECK_SAME(t->sides[CPU].results, t->sides[GPU].results, size);
 }
 
+static size_t length_of(const ectl_array *array) {
+    size_t length = 1;
+    for (size_t axis = 0; axis < array->axes; axis++)
+        length *= array->shape[axis];
+    return length;
+}
+
+static size_t next_length(twins *t, size_t i, size_t left) {
+    if (t->arrays)
+        return length_of(&t->arrays[i]);
+    return i + 1 == ARRAYS ? left : below(t, (i % 3 == 2 && left > 9 ? 9 : left / 2) + 1);
+}
+
 /* A narrow array takes the upper halves of floats, so that it has their ties. */
 static void lay_out(twins *t, pattern shape, float factor) {
     float *values = t->sides[CPU].values;
     fill_vector(values, t->dim, shape, next_random(&t->seed));
     const bool mixed = below(t, 2);
     for (size_t i = 0, begin = 0, length; i < ARRAYS; i++, begin += length) {
-        const size_t left = t->dim - begin;
-        length = i + 1 == ARRAYS ? left : below(t, (i % 3 == 2 && left > 9 ? 9 : left / 2) + 1);
+        length = next_length(t, i, t->dim - begin);
         const ectl_dtype dtype = mixed ? (ectl_dtype)below(t, 3) : ECTL_FP32;
         for (size_t j = 0; j < length && (dtype != ECTL_FP32 || factor != 1); j++) {
             values[begin + j] *= factor;
@@ -130,8 +145,9 @@ static void change_stream(twins *t) {
 }
 
 static void trouble(twins *t) {
-    const char *const others[] = {"topk:30%,values=q4", "topk:2,block=40", "sign", "none",
-                                  "natural"};
+    const char *const others[] = {
+        "topk:30%,values=q4", "topk:2,block=40", "sign", "none", "natural",
+        "lowrank:9%",         "lowrank:2%"};
     const size_t i = below(t, CLIENTS);
     const char *other = others[below(t, COUNT_OF(others))];
     if (happens(t, 3))
@@ -175,6 +191,20 @@ static bool encode(twins *t, size_t i, pattern shape) {
     return !worked;
 }
 
+/* Any bits are a factor's codes, also those that no encoder writes. */
+static void add_garbled(twins *t, ectl_bytes message) {
+    uint8_t *bytes = memcpy(t->sides[CPU].results, message.data, message.size);
+    const size_t begin = message.size / 2 + below(t, message.size / 2);
+    const size_t end = begin + below(t, 40);
+    const uint8_t mask = (uint8_t[]){0, 0x11, 0xff}[below(t, 3)];
+    for (size_t i = begin; i < end && i < message.size; i++)
+        bytes[i] = (uint8_t)below(t, 256) & mask;
+    reseal(bytes, message.size);
+    ON_BOTH(t, ectl_server_add_message(s->server, bytes, message.size, 1, s->direction, ARRAYS,
+                                       &s->error));
+    compare_arrays(t);
+}
+
 static void sum(twins *t, const ectl_bytes *messages, size_t count) {
     const bool troubles = t->troubles;
     t->troubles = false;
@@ -183,6 +213,8 @@ static void sum(twins *t, const ectl_bytes *messages, size_t count) {
     if (count > 0 && happens(t, 3))
         ON_BOTH(t, ectl_server_add_message(s->server, messages[0].data, messages[0].size, -1,
                                            s->direction, ARRAYS, &s->error));
+    if (count > 0 && t->arrays && happens(t, 2))
+        add_garbled(t, messages[0]);
     if (ectl_server_relay_bound(t->sides[CPU].server) > 0 && below(t, 2)) {
         ON_BOTH(t, ectl_server_relay(s->server, messages, count, s->gradient, ARRAYS, s->results,
                                      t->room, &s->relayed, &s->error));
@@ -219,8 +251,10 @@ static void close_side(side *s, bool gpu) {
 }
 
 void run_twins(ectl_settings settings, size_t rounds, bool troubles, uint64_t seed) {
-    twins t = {
-        .dim = settings.dim, .room = 21 * settings.dim + 1000, .troubles = troubles, .seed = seed};
+    twins t = {.arrays = settings.arrays, .dim = settings.dim, .troubles = troubles, .seed = seed};
+    for (size_t i = 0; i < settings.array_count; i++)
+        t.dim += length_of(&settings.arrays[i]);
+    t.room = 21 * t.dim + 1000;
     open_side(&t, &t.sides[CPU], settings);
     open_side(&t, &t.sides[GPU], settings);
     for (size_t round = 0; round < rounds; round++) {

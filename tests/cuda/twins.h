@@ -4,9 +4,12 @@
 
 #include "checks.h"
 
+enum { ARRAYS = 6 };
+
 /*
  * Each round has another kind of gradient, in arrays of awkward lengths and mixed types. With
- * `troubles`, anything else that the API allows happens now and then, as the seed has it.
+ * `troubles`, anything else that the API allows happens now and then, as the seed has it. The
+ * settings name no arrays, or that many and no `dim`.
  */
 void run_twins(ectl_settings settings, size_t rounds, bool troubles, uint64_t seed);
 
