@@ -54,6 +54,15 @@ INLINE void read_panel(sweep from, const ectl_panel &panel, float *values) {
     note_peak(peak);
 }
 
+/* Each block starts with its own number, and asks after every panel. The count wraps to 0. */
+INLINE size_t next_panel(ledger *book, size_t count) {
+    __shared__ unsigned done;
+    if (threadIdx.x == 0)
+        done = atomicInc(&book->panels_done, (unsigned)count - 1);
+    __syncthreads();
+    return (size_t)gridDim.x + done;
+}
+
 static __global__ void __launch_bounds__(CREW_THREADS, BLOCKS_PER_MULTIPROCESSOR)
     encode_panels(sweep from, factoring panels, uint8_t *target) {
     if (from.is_called_off())
@@ -63,7 +72,8 @@ static __global__ void __launch_bounds__(CREW_THREADS, BLOCKS_PER_MULTIPROCESSOR
         from.book->sent = panels.sent;
     }
     ectl_panel_room *room = &panels.rooms[blockIdx.x].usual;
-    for (size_t number = blockIdx.x; number < panels.count; number += gridDim.x) {
+    for (size_t number = blockIdx.x; number < panels.count;
+         number = next_panel(from.book, panels.count)) {
         const ectl_panel panel = panel_numbered(panels.sent, number);
         read_panel(from, panel, room->values);
         const ectl_panel_job job =

@@ -9,7 +9,8 @@
 struct ledger {
     unsigned refused; /* the last round that was */
     unsigned alarms;
-    unsigned arrived;  /* for is_last_block() */
+    unsigned arrived; /* for is_last_block() */
+    unsigned panels_done;
     ectl_payload wire; /* the last payload as it lies in a message, and here */
     resident sent;
     unsigned checksum;

@@ -104,6 +104,10 @@ template <class Number> void atomicMax(Number *place, Number x) {
     *place = max(*place, x);
 }
 
+inline unsigned atomicInc(unsigned *place, unsigned last) {
+    return std::exchange(*place, *place >= last ? 0 : *place + 1);
+}
+
 inline void atomicOr(unsigned *place, unsigned bits) {
     *place |= bits;
 }

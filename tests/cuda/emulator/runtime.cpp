@@ -63,6 +63,8 @@ cudaError_t allocate(void **block, size_t size, cudaMemoryType type) {
         return cudaErrorMemoryAllocation;
     std::memset(pages, 0xa5, std::min(mapped, (size_t)1 << 20));
     mprotect(pages + mapped, PAGE, PROT_NONE);
+    madvise(pages + mapped, PAGE,
+            MADV_DONTDUMP); /* or each change of access would merge or split */
     mprotect(pages, type == cudaMemoryTypeDevice ? mapped : 0, PROT_NONE);
     *block = pages + (mapped - size) / 16 * 16;
     allocations[(char *)*block] = {pages, mapped, size, type};

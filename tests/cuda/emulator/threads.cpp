@@ -28,9 +28,9 @@ struct thread {
     fiber scheduler;
     const barrier *waits_at;
     uint64_t openings_seen;
+    bool is_running;
 };
 
-/* Threads keep their stacks from block to block. */
 struct lasting_stack {
     unsigned number;
 
@@ -47,7 +47,9 @@ struct lasting_stack {
     }
 };
 
-thread threads[MOST_THREADS];
+thread *const threads = new thread[MOST_THREADS](); /* which never end */
+const std::function<void()> *current_kernel;
+unsigned running;
 barrier of_block;
 barrier of_warps[MOST_THREADS / WARP][3]; /* for all lanes, the lower half and the upper */
 bool backward;
@@ -79,7 +81,7 @@ bool run_warp(unsigned warp) {
     for (unsigned lane = 0; lane < WARP; lane++) {
         threadIdx.x = warp * WARP + in_turn(lane, WARP);
         thread &next = threads[threadIdx.x];
-        if (!next.own || (next.waits_at && next.waits_at->openings == next.openings_seen))
+        if (!next.is_running || (next.waits_at && next.waits_at->openings == next.openings_seen))
             continue;
         next.waits_at = nullptr;
         next.own = std::move(next.own).resume();
@@ -88,15 +90,21 @@ bool run_warp(unsigned warp) {
     return moved;
 }
 
-void run_block(const std::function<void()> &kernel) {
-    unsigned running = blockDim.x;
-    for (unsigned i = 0; i < blockDim.x; i++) {
-        threads[i].own = fiber(std::allocator_arg, lasting_stack{i}, [&, i](fiber &&scheduler) {
-            threads[i].scheduler = std::move(scheduler);
-            kernel();
-            running--;
-            return std::move(threads[i].scheduler);
-        });
+fiber serve(fiber &&scheduler) {
+    thread &self = threads[threadIdx.x];
+    for (self.scheduler = std::move(scheduler);;
+         self.scheduler = std::move(self.scheduler).resume()) {
+        (*current_kernel)();
+        self.is_running = false;
+        running--;
+    }
+}
+
+void run_block() {
+    for (running = 0; running < blockDim.x; running++) {
+        if (!threads[running].own)
+            threads[running].own = fiber(std::allocator_arg, lasting_stack{running}, serve);
+        threads[running].is_running = true;
     }
     while (running > 0) {
         bool moved = false;
@@ -116,11 +124,12 @@ void emulator::run_grid(unsigned blocks, unsigned threads_each,
     static uint32_t coin = 1;
     coin = coin * 1664525 + 1013904223;
     backward = coin >> 31;
+    current_kernel = &kernel;
     gridDim.x = blocks;
     blockDim.x = threads_each;
     for (unsigned block = 0; block < blocks; block++) {
         blockIdx.x = in_turn(block, blocks);
-        run_block(kernel);
+        run_block();
     }
 }
 
