@@ -83,7 +83,8 @@ static void try(ectl_settings settings, size_t dim, size_t rounds, bool troubles
     if (!runs_on_gpu(settings))
         settings.slices = 1;
     settings.slice = (uint32_t)runs % settings.slices;
-    if (runs++ % shares == share && dim >= fewest && (settings.arrays || !only_shaped))
+    const bool wanted = dim >= fewest && dim <= longest && (settings.arrays || !only_shaped);
+    if (runs++ % shares == share && wanted)
         run_twins(settings, rounds < most_rounds ? rounds : most_rounds, troubles, runs);
 }
 
@@ -102,12 +103,25 @@ static void try_model(size_t model, const char *method, const char *compressor, 
     try(settings, MODELS[model].dim, rounds, troubles);
 }
 
+/* On the emulator, their levels are read in turns, and then do not fit even for one panel. */
+static void try_deep_sums(void) {
+    static const uint64_t shape[] = {600, 64};
+    const ectl_array arrays[ARRAYS] = {{"a", shape, 2}, {"b", NULL, 0}, {"c", NULL, 0},
+                                       {"d", NULL, 0},  {"e", NULL, 0}, {"f", NULL, 0}};
+    ectl_settings settings = pair("neolithic", "lowrank:0.1%");
+    settings.arrays = arrays;
+    settings.array_count = ARRAYS;
+    for (settings.repeats = 10; settings.repeats <= 60; settings.repeats += 50)
+        try(settings, shape[0] * shape[1], 1, false);
+}
+
 static void try_models(void) {
     const char *const others[] = {"ec", "econtrol", "neolithic", "ef21-sgdm", "compressed-sgd"};
     for (size_t i = 0; i < 2 * COUNT_OF(others); i++)
         try_model(i == 0, others[i / 2], i % 2 ? "lowrank:3%" : "lowrank:20%", 12, true);
     for (size_t m = 0; m < COUNT_OF(MODELS) && MODELS[m].dim <= longest; m++) {
-        const size_t rounds = MODELS[m].dim * 10 <= longest ? PATTERNS : 2;
+        const size_t rounds =
+            MODELS[m].dim <= 20000 || MODELS[m].dim * 10 <= longest ? PATTERNS : 2;
         try_model(m, "auto", "auto", rounds, false);
         try_model(m, "ec", "lowrank:0.2%", rounds, false);
         try_model(m, "econtrol", "lowrank:15%", 2, false);
@@ -143,6 +157,7 @@ int main(int argc, char **argv) {
             try(settings, number % 4 ? 1111 : 5003, 12, true);
 
     try_models();
+    try_deep_sums();
     try(pair("econtrol", "topk:2%"), 9001, 150, true);
     try(pair("ec", "topk:3%,values=sign"), 9001, 150, false);
     try(pair("econtrol", "topk:1%"), longest, 3, false);
