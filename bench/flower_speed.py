@@ -116,7 +116,7 @@ def cells(count: int, rows: int, columns: int) -> list[str]:
     model = ArrayRecord({str(i): Array(gaussian(rows, columns)) for i in range(count)})
     rank = 1 + columns // 1024  # so low that one message serves
     update = gaussian(count, rows + 32, rank) @ gaussian(count, rank, columns)
-    update = 0.01 * (update + 0.1 * gaussian(*update.shape))
+    update += 0.1 * gaussian(*update.shape)
     with tempfile.TemporaryDirectory() as folder:
         mods = [None, CompressionMod(), CompressionMod(folder)]
         nodes, servers = zip(*(milliseconds(model, update, mod) for mod in mods), strict=True)

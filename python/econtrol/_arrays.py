@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,11 +21,13 @@ _FLOAT32, _FLOAT16 = np.dtype(np.float32), np.dtype(np.float16)
 
 
 class Frozen(NamedTuple):
-    """Stands for an array that sits a round out, or for one of which only some rows take part."""
+    """Stands for an array that sits a round out."""
 
     length: int
-    array: Any = None
-    active_rows: bytes = b""
+
+
+class Lent(list[object]):
+    """Arrays that are already as the extension takes them, for use in several calls."""
 
 
 def _is_tensor(array: object) -> bool:
@@ -52,11 +54,7 @@ def as_input(array: Any, device: Any = None) -> object:
     if _is_tensor(array):
         return _from_tensor(array, device)
     if isinstance(array, Frozen):
-        return (
-            array.length
-            if array.array is None
-            else (as_input(array.array, device), array.active_rows)
-        )
+        return array.length
     if np.ma.is_masked(array):
         raise TypeError("the array has masked entries; fill them first")
     values = np.asarray(array)
@@ -74,6 +72,16 @@ def as_output(array: Any) -> object:
     return torch.to_dlpack(array)
 
 
+def as_inputs(vector: Vector, shapes: Shapes | None, device: Any) -> Iterable[object]:
+    if isinstance(vector, Lent):
+        return vector
+    return [as_input(array, device) for array in listed(vector, shapes)]
+
+
+def as_outputs(vector: Vector, shapes: Shapes | None) -> Iterable[object]:
+    return vector if isinstance(vector, Lent) else map(as_output, listed(vector, shapes))
+
+
 def listed(vector: Vector, shapes: Shapes | None) -> Sequence[Any]:
     """The vector's arrays in the order of the shapes, with those that are None frozen."""
     if isinstance(vector, Mapping):
@@ -89,8 +97,8 @@ def listed(vector: Vector, shapes: Shapes | None) -> Sequence[Any]:
         arrays: Sequence[Any] = vector
         return arrays
     for array, (name, shape) in zip(vector, shapes.items(), strict=True):
-        found = tuple(getattr(array, "shape", shape))
-        if len(found) > 1 and found != shape:
-            raise Error(f"array '{name}' has the shape {found}, not {shape}")
+        found = getattr(array, "shape", shape)
+        if found != shape and len(found) > 1:
+            raise Error(f"array '{name}' has the shape {tuple(found)}, not {shape}")
     pairs = zip(vector, shapes.values(), strict=True)
     return [Frozen(math.prod(shape)) if array is None else array for array, shape in pairs]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from econtrol import _core
-from econtrol._arrays import Bytes, Floats, Vector, as_input, as_output, listed
+from econtrol._arrays import Bytes, Floats, Vector, as_input, as_outputs, listed
 from econtrol._settings import describe, pack
 from econtrol.errors import Error
 
@@ -58,4 +58,4 @@ def decompress(message: Bytes, out: Floats | None = None) -> Floats:
 
 def add_message(message: Bytes, to: Vector, factor: float = 1) -> None:
     """Adds `factor` times the message's vector."""
-    _core.message_add(message, map(as_output, listed(to, None)), factor)
+    _core.message_add(message, as_outputs(to, None), factor)

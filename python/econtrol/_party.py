@@ -1,13 +1,13 @@
 """What clients and servers have in common."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from econtrol import _core
-from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_input, as_output, listed
+from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_inputs, as_output
 from econtrol._settings import Options, describe, gpu_in, pack, shapes_in
 
 
@@ -35,8 +35,8 @@ class Party:
             _core.use_stream(self._handle, stream.cuda_stream)
         return self._handle
 
-    def _lent(self, gradient: Vector) -> list[object]:
-        return [as_input(array, self._gpu) for array in listed(gradient, self.shapes)]
+    def _lent(self, gradient: Vector) -> Iterable[object]:
+        return as_inputs(gradient, self.shapes, self._gpu)
 
     def _new_vector(self) -> Floats:
         return (np.zeros if self._is_sliced else np.empty)(self.description.dim, np.float32)

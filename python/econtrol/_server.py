@@ -1,14 +1,11 @@
-import math
 import sys
 from array import array
 from collections.abc import Iterable
 from functools import partial
 from typing import TypeVar, Unpack, overload
 
-import numpy as np
-
 from econtrol import _core
-from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_output, listed
+from econtrol._arrays import Bytes, Floats, Shapes, Vector, as_output, as_outputs
 from econtrol._party import Party
 from econtrol._settings import Options, whole
 
@@ -40,25 +37,21 @@ class Server(Party):
     def aggregate(self, messages: Iterable[Bytes], out: Out) -> Out: ...
     def aggregate(self, messages: Iterable[Bytes], out: Vector = None) -> Vector:
         """One round: the next message of one or more clients. The result is flat, or `out`."""
-        if out is None and self._gpu is not None:
-            torch, dim = sys.modules["torch"], self.description.dim
-            out = torch.zeros(dim, dtype=torch.float32, device=self._gpu)
-            sizes = [*map(math.prod, self.shapes.values())] if self.shapes else dim
-            arrays: Iterable[object] = map(as_output, out.split(sizes))
-        elif out is None:
-            out = self._new_vector()
-            arrays = (out,)
-            if self.shapes:
-                arrays = np.split(out, np.cumsum([*map(math.prod, self.shapes.values())])[:-1])
+        if out is not None:
+            arrays = as_outputs(out, self.shapes)
+        elif self._gpu is None:
+            arrays = [out := self._new_vector()]
         else:
-            arrays = map(as_output, listed(out, self.shapes))
+            torch = sys.modules["torch"]
+            out = torch.zeros(self.description.dim, dtype=torch.float32, device=self._gpu)
+            arrays = [as_output(out)]
         _core.server_aggregate(self._ready(), _checked(messages), arrays)
         return out
 
     def apply(self, messages: Iterable[Bytes], to: Vector, factor: float) -> None:
         """One round that adds `factor` times the direction; a step of SGD, if it is negative."""
         _core.server_aggregate(
-            self._ready(), _checked(messages), map(as_output, listed(to, self.shapes)), factor
+            self._ready(), _checked(messages), as_outputs(to, self.shapes), factor
         )
 
     def relay(self, messages: Iterable[Bytes], like: Vector = None) -> bytes:
@@ -71,7 +64,7 @@ class Server(Party):
 
     def add_message(self, message: Bytes, to: Vector, factor: float = 1) -> None:
         """`econtrol.add_message` for arrays on the server's device. It is no round."""
-        _core.message_add(message, map(as_output, listed(to, self.shapes)), factor, self._ready())
+        _core.message_add(message, as_outputs(to, self.shapes), factor, self._ready())
 
     def set_weights(self, weights: Iterable[float]) -> None:
         """One for each client; only their ratios count."""

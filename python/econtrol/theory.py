@@ -1,7 +1,7 @@
 """The constants and theorems of both papers. docs/theory.md has the definitions."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 from econtrol import _core
@@ -110,8 +110,7 @@ def abc_guarantee(
     step: float = 0,
 ) -> Guarantee:
     """For x -= step g. Give the rounds or the error; without a step it finds the best."""
-    goal = _place(regime, get_args(Regime)), rounds, error, step
-    return _guarantee(*_core.abc_guarantee(abc, _complete(problem), goal))
+    return _guarantee(_core.abc_guarantee, abc, problem, regime, rounds, error, step)
 
 
 def method_guarantee(
@@ -126,9 +125,8 @@ def method_guarantee(
     **options: Unpack[Options],
 ) -> Guarantee:
     """The same for a method. If no theorem covers it, the error says why."""
-    goal = _place(regime, get_args(Regime)), rounds, error, step
     settings = pack(problem.dim, method, compressor, options)
-    return _guarantee(*_core.method_guarantee(settings, _complete(problem), goal))
+    return _guarantee(_core.method_guarantee, settings, problem, regime, rounds, error, step)
 
 
 def _place(word: str, words: tuple[str, ...]) -> int:
@@ -148,5 +146,12 @@ def _constants(abc: ABC, poster: ABC, met: int, *rest: Any) -> Constants:
     )
 
 
-def _guarantee(iterate: int, *rest: Any) -> Guarantee:
+def _guarantee(
+    theorem: Callable[..., tuple[Any, ...]],
+    of: object,
+    problem: Problem,
+    regime: Regime,
+    *goal: float,
+) -> Guarantee:
+    iterate, *rest = theorem(of, _complete(problem), (_place(regime, get_args(Regime)), *goal))
     return Guarantee(get_args(Iterate)[iterate], *rest)

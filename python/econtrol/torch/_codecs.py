@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from econtrol import Client, Server, _core, plan_exchange
-from econtrol._arrays import Bytes, Shapes, as_output
+from econtrol import Client, Server, plan_exchange
+from econtrol._arrays import Bytes, Lent, Shapes
 from econtrol._settings import Options
 
 
 class Codecs:
-    """Tensors go to the extension once, and not once for each slice."""
-
     def __init__(
         self, dim: Shapes, rank: int, ranks: int, settings: tuple[str, str], options: Options
     ) -> None:
@@ -25,18 +24,20 @@ class Codecs:
             {**options, "downlink": self.plan.downlink, "slices": self.plan.slices, "slice": i}
             for i in range(self.plan.slices)
         ]
+        self.served = [
+            [i for i, owner in enumerate(self.plan.owners or [each] * len(sliced)) if owner == each]
+            for each in range(ranks)
+        ]  # the slices of each rank
         self._clients = [Client(dim, *settings, rank=rank, **each) for each in sliced]
-        self._servers = [Server(dim, ranks, *settings, **sliced[i]) for i in self.served_by(rank)]
+        self._servers = [Server(dim, ranks, *settings, **sliced[i]) for i in self.served[rank]]
         receiving: list[Options] = [{**each, "receiver": True} for each in sliced]
         self._receivers = [
             Server(dim, 1, *settings, **each) for each in receiving if self.plan.downlink
         ]
         self._rooms = [np.empty(0, "u1")] * self.plan.slices
+        self._pins = str(options["device"]) != "cpu"
+        self.version = object()  # another whenever e may have changed
         self.description = self._clients[0].description
-
-    def served_by(self, rank: int) -> list[int]:
-        owners = self.plan.owners or [rank] * self.plan.slices
-        return [i for i, owner in enumerate(owners) if owner == rank]
 
     @property
     def round(self) -> int:
@@ -44,53 +45,48 @@ class Codecs:
         first, *others = {client.round for client in self._clients}
         return -1 if others else first
 
-    def encode(self, inputs: Sequence[object]) -> list[Bytes]:
+    def encode(self, inputs: Lent) -> list[Bytes]:
         """The messages last until the next call."""
-        gpu = self._clients[0]._gpu
-        lent = self._clients[0]._lent(inputs)
-        messages: list[Bytes] = []
-        for i, client in enumerate(self._clients):
-            bound = client.message_bound
-            # A dense start's room is neither pinned nor kept.
-            if not bound <= self._rooms[i].size <= 2 * bound:
-                pinned = gpu is not None and (
-                    client.round > 0 or not self.description.starts_at_gradient
-                )
-                room = torch.empty(
-                    bound + bound // 16, dtype=torch.uint8, device="cpu", pin_memory=pinned
-                )
-                self._rooms[i] = room.numpy()
-            messages.append(
-                self._rooms[i][: _core.client_encode(client._ready(), lent, self._rooms[i])]
-            )
-        return messages
+        self.version = object()
+        self._rooms = [*map(self._room_for, self._clients, self._rooms)]
+        pairs = zip(self._clients, self._rooms, strict=True)
+        return [room[: client.encode_into(inputs, room)] for client, room in pairs]
 
-    def take_out(self, messages: Sequence[Bytes], arrays: Sequence[Tensor]) -> None:
-        lent = [*map(as_output, arrays)]
+    def _room_for(self, client: Client, last: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """A dense start's room is neither pinned nor kept."""
+        bound = client.message_bound
+        if bound <= last.size <= 2 * bound:
+            return last
+        pinned = self._pins and (client.round > 0 or not self.description.starts_at_gradient)
+        size = bound + bound // 16
+        return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=pinned).numpy()
+
+    def take_out(self, messages: Sequence[Bytes], arrays: Lent) -> None:
         for server, message in zip(self._receivers or self._servers, messages, strict=True):
-            _core.message_add(message, lent, -1, server._ready())
+            server.add_message(message, arrays, -1)
 
-    def relay(self, received: Sequence[Sequence[Bytes]], inputs: Sequence[object]) -> list[bytes]:
+    def relay(self, received: Sequence[Sequence[Bytes]], inputs: Lent) -> list[bytes]:
         """Each rank's parts begin with its messages for the slices that are served here."""
-        marks = self._clients[0]._lent(inputs) if self._servers else []
         return [
-            _core.server_relay(server._ready(), [parts[i] for parts in received], marks)
+            server.relay([parts[i] for parts in received], inputs)
             for i, server in enumerate(self._servers)
         ]
 
-    def finish(
-        self, by_slice: Sequence[Sequence[Bytes]], arrays: Sequence[Tensor], *factor: float
-    ) -> None:
-        """Writes the direction, or adds that multiple of it. With a downlink, give its messages."""
-        lent = [*map(as_output, arrays)]
+    def aggregate(self, by_slice: Sequence[Sequence[Bytes]], arrays: Lent) -> None:
+        """With a downlink, this and the next take its messages."""
         for server, messages in zip(self._receivers or self._servers, by_slice, strict=True):
-            _core.server_aggregate(server._ready(), messages, lent, *factor)
+            server.aggregate(messages, arrays)
+
+    def descend(self, by_slice: Sequence[Sequence[Bytes]], arrays: Lent) -> None:
+        for server, messages in zip(self._receivers or self._servers, by_slice, strict=True):
+            server.apply(messages, arrays, -1)
 
     def read_error(self, into: Tensor) -> None:
         for client in self._clients:
             client.error(into)
 
     def rescale(self, error: float, estimator: float) -> None:
+        self.version = object()
         for party in self._parties():
             party.rescale(error, estimator)
 
@@ -100,6 +96,7 @@ class Codecs:
         return {"codecs": [*map(torch.from_numpy, states)]}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.version = object()
         for party, saved in zip(self._parties(), state["codecs"], strict=True):
             party.load_state(saved.cpu().numpy())
 

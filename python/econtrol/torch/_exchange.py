@@ -13,12 +13,18 @@ import torch
 from torch import Tensor, nn
 
 from econtrol import Error, _settings
-from econtrol._arrays import Bytes, Frozen
+from econtrol._arrays import Bytes
 from econtrol._settings import Options, gpu_in
 from econtrol.torch._codecs import Codecs
 from econtrol.torch._peers import Part, Peers, first_difference
-from econtrol.torch._staging import Staging
-from econtrol.torch._survey import describe, embedding_tables, overflowed
+from econtrol.torch._round import Round, union
+from econtrol.torch._staging import Staging, capsules_of
+from econtrol.torch._survey import (
+    describe,
+    embedding_tables,
+    overflowed,
+    refuse_distributed_checkpoint,
+)
 
 _FORMAT = 1
 _VOTE = struct.Struct("<??dqQI")  # overflow, doubt, level, round, calls, the hash of the names
@@ -53,11 +59,11 @@ class Exchange:
         self._staging = Staging(self.parameters, self.device)
         self.start_afresh()
         tables = embedding_tables(self.model) if self.codecs.description.keeps_estimator else ()
-        self._tables = [
-            i
+        self._tables = {
+            i: len(each)
             for i, each in enumerate(self.parameters)
             if id(each) in tables and each.is_contiguous()
-        ]
+        }
 
     def start_afresh(self) -> None:
         options: Options = {**self._options, "device": self.device}
@@ -92,7 +98,7 @@ class Exchange:
 
         `look` gives the gradients' peaks, which parameters take part, and the level: the loss scale
         or the learning rate. h follows the level, and e does with `error_too`. Afterwards
-        `doubted` says whether any rank gave `doubt`.
+        `doubted` says whether any rank gave `doubt`, and `idle` which parameters none used.
         """
 
         def produce() -> list[Bytes]:
@@ -101,7 +107,8 @@ class Exchange:
             vote = _VOTE.pack(overflowed(peaks), doubt, level, self.codecs.round, self.calls, names)
             return [vote, np.packbits(active)]
 
-        ballots = self._timed(lambda: self._peers.share("vote", produce))
+        with self._timed():
+            ballots = self._peers.share("vote", produce)
         overflows, doubts, levels, rounds, calls, names = zip(
             *(_VOTE.unpack(parts[0]) for parts in ballots), strict=True
         )
@@ -115,7 +122,8 @@ class Exchange:
         if any(overflows):
             self.count_skipped()
             return False
-        self._active = _union([parts[1] for parts in ballots], len(self.names))
+        active = union([parts[1] for parts in ballots], len(self.names))
+        self.idle = [*map(int, np.flatnonzero(~active))]
         # A rank that has joined no longer follows the level.
         present = [level for level, parts in zip(levels, ballots, strict=True) if parts[1].any()]
         self._follow(float(np.mean(present or levels)), error_too)
@@ -132,9 +140,6 @@ class Exchange:
         self._counts["steps"] += 1
         self._counts["bytes_dense"] += 4 * sum(self.sizes)
 
-    def is_active(self, index: int) -> bool:
-        return bool(self._active[index])
-
     def _follow(self, level: float, error_too: bool) -> None:
         ratio = level / self._level if self._level > 0 else 1
         if level > 0 and abs(ratio - 1) > _LEVEL_TOLERANCE:
@@ -147,19 +152,14 @@ class Exchange:
         self, prepare: Callable[[], Sequence[Tensor]], attach: Callable[[], Sequence[Bytes]] = list
     ) -> list[list[Part]]:
         """Replaces the tensors by the direction. Returns what each rank attached."""
-
-        def run() -> list[list[Part]]:
-            arrays, rows, messages, attached = self._share(prepare, attach)
-            self.codecs.finish(messages, arrays)
+        with self._timed():
+            this = self._round(prepare, attach)
+            messages, attached = this.trade(takes_out=False)
+            self.codecs.aggregate(messages, this.capsules)
             if self.codecs.description.keeps_estimator:
-                for i in np.flatnonzero(~self._active):
-                    arrays[i].zero_()
-                for table, active in rows.items():
-                    arrays[table].view(len(active), -1)[torch.from_numpy(~active)] = 0
+                this.zero_what_sat_out()
             self._staging.give_back()
-            return attached
-
-        return self._timed(run)
+        return attached
 
     def descend(
         self,
@@ -168,85 +168,26 @@ class Exchange:
         attach: Callable[[], Sequence[Bytes]],
     ) -> list[list[Part]]:
         """With `error_outside`: the tensors lose what is sent of them, and the model the mean."""
-
-        def run() -> list[list[Part]]:
-            _, _, messages, attached = self._share(prepare, attach)
+        with self._timed():
+            messages, attached = self._round(prepare, attach).trade(takes_out=True)
             self._staging.give_back()
-            self.codecs.finish(messages, self._staging.lend(model), -1)
+            self.codecs.descend(messages, capsules_of(self._staging.lend(model)))
             self._staging.give_back()
-            return attached
+        return attached
 
-        return self._timed(run)
-
-    def _share(
+    def _round(
         self, prepare: Callable[[], Sequence[Tensor]], attach: Callable[[], Sequence[Bytes]]
-    ) -> tuple[list[Tensor], dict[int, Any], Sequence[Sequence[Bytes]], list[list[Part]]]:
-        """Returns the lent tensors, their rows in use, each slice's messages, and attachments."""
-        arrays: list[Tensor] = []
-        rows: dict[int, Any] = {}
-        codecs = self.codecs
-        inputs: list[object] = []
-        messages: list[Bytes] = []
-
+    ) -> Round:
         def lend() -> list[Tensor]:
-            arrays[:] = arrays or self._staging.lend(prepare())
-            return arrays
+            return self._staging.lend(prepare())
 
-        def used_rows() -> list[Bytes]:
-            lend()
-            return [
-                np.packbits(arrays[i].view(len(self.parameters[i]), -1).any(1).cpu())
-                for i in self._tables
-            ]
+        return Round(self._peers, self.codecs, lend, attach, self.idle, self._tables)
 
-        def encode() -> Sequence[Bytes]:
-            inputs[:] = lend()
-            for table, active in rows.items():
-                inputs[table] = Frozen(self.sizes[table], arrays[table], active.tobytes())
-            for i in np.flatnonzero(~self._active):
-                inputs[i] = Frozen(self.sizes[i])
-            messages[:] = codecs.encode(inputs)
-            return [*messages, *attach()]
-
-        def encode_for_owners() -> list[Sequence[Bytes]]:
-            attached = encode()[len(messages) :]
-            ranks = range(self._peers.size)
-            return [[*(messages[i] for i in codecs.served_by(rank)), *attached] for rank in ranks]
-
-        def take_out() -> None:
-            if self._options.get("error_outside"):
-                codecs.take_out(messages, arrays)
-
-        # A row that no rank used sits the round out, or its stale h would keep pushing it.
-        if self._tables:
-            marks = zip(*self._peers.share("rows", used_rows), strict=True)
-            rows = {
-                i: _union(each, len(self.parameters[i]))
-                for i, each in zip(self._tables, marks, strict=True)
-            }
-        if codecs.plan.owners:
-            received = self._peers.deal("message", encode_for_owners, take_out)
-        else:
-            received = self._peers.share("message", encode, take_out)
-        served = len(codecs.served_by(self._peers.rank))
-        return arrays, rows, self._relayed(received, inputs), [parts[served:] for parts in received]
-
-    def _relayed(
-        self, received: list[list[Part]], inputs: list[object]
-    ) -> Sequence[Sequence[Bytes]]:
-        codecs = self.codecs
-        if not codecs.plan.downlink:
-            return [[parts[0] for parts in received]]
-        if not codecs.plan.owners:
-            return [[message] for message in codecs.relay(received, inputs)]
-        relayed = self._peers.share("relayed", lambda: codecs.relay(received, inputs))
-        return [[message] for parts in relayed for message in parts]
-
-    def _timed(self, work: Callable[[], list[list[Part]]]) -> list[list[Part]]:
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
         start = time.perf_counter() - self._peers.seconds
-        result = work()
+        yield
         self._counts["codec_seconds"] += time.perf_counter() - self._peers.seconds - start
-        return result
 
     @contextlib.contextmanager
     def untimed(self) -> Iterator[None]:
@@ -254,14 +195,9 @@ class Exchange:
         yield
         self._counts["codec_seconds"] -= time.perf_counter() - start
 
-    def error_like(
-        self, into: Tensor, tensors: Sequence[Tensor]
-    ) -> tuple[list[Tensor], list[Tensor]]:
-        """Reads e into a flat tensor. Returns views of these, and its pieces to match."""
-        self.codecs.read_error(into)
-        views = [self._staging.in_order(i, tensor) for i, tensor in enumerate(tensors)]
-        pieces = zip(views, into.split(self.sizes), strict=True)
-        return views, [piece.view(view.shape).to(view.device) for view, piece in pieces]
+    def in_order(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Views whose axes are as in the codec's vector."""
+        return [self._staging.in_order(i, tensor) for i, tensor in enumerate(tensors)]
 
     def stats(self) -> dict[str, float]:
         counts = {
@@ -274,6 +210,7 @@ class Exchange:
         }
 
     def state_dict(self) -> dict[str, Any]:
+        refuse_distributed_checkpoint()
         return {
             "format": _FORMAT,
             "rank": self._peers.rank,
@@ -318,7 +255,3 @@ class Exchange:
 def check_saved_terms(saved: Mapping[str, object], current: Mapping[str, object]) -> None:
     if found := first_difference(saved, current):
         raise Error("the saved state differs in {}: {} there, {} here".format(*found))
-
-
-def _union(packed: Sequence[Part], count: int) -> Any:
-    return np.unpackbits(np.bitwise_or.reduce(packed), count=count).view(bool)

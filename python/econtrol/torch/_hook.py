@@ -32,6 +32,7 @@ class Hook:
         self._scaler, self._group = scaler, model.process_group
         self._held: list[tuple[Tensor, Future[Tensor]]] = []
         self._gradients: dict[int, Tensor] = {}
+        self._views: dict[int, tuple[int, dict[int, Tensor]]] = {}
         peers = Peers(self._group, gpu_in(options))
 
         def prepare() -> dict[str, object]:
@@ -66,8 +67,7 @@ class Hook:
             buffer = buffer / self._group.size()
             dist.all_reduce(buffer, group=self._group)
         else:
-            for parameter, view in zip(bucket.parameters(), bucket.gradients(), strict=True):
-                self._gradients[id(parameter)] = view.as_strided([view.numel()], [1])
+            self._gradients |= self._views_in(bucket)
         future: Future[Tensor] = Future(devices=None if buffer.is_cpu else [buffer.device])
         self._held.append((buffer, future))
         if bucket.is_last():
@@ -77,6 +77,18 @@ class Hook:
             self._held.clear()
             self._gradients.clear()
         return future
+
+    def _views_in(self, bucket: GradBucket) -> dict[int, Tensor]:
+        """They hold until DDP rebuilds its buckets, in other memory since they keep this alive."""
+        address, known = bucket.buffer().data_ptr(), self._views.get(bucket.index())
+        if known and known[0] == address:
+            return known[1]
+        if known:
+            self._views.clear()
+        pairs = zip(bucket.parameters(), bucket.gradients(), strict=True)
+        views = {id(each): view.as_strided([view.numel()], [1]) for each, view in pairs}
+        self._views[bucket.index()] = address, views
+        return views
 
     def _reduce(self) -> None:
         gradients: list[Tensor] = []

@@ -25,6 +25,7 @@ from econtrol.torch._survey import (
     named_parameters,
     overflowed,
     peaks,
+    refuse_distributed_checkpoint,
     refuse_unsupported,
 )
 
@@ -134,6 +135,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
         grad_scaler: torch.amp.GradScaler | None = None,
     ) -> Any:
         """Steps and exchanges. If a gradient is not finite on any rank, all skip the step."""
+        refuse_distributed_checkpoint()  # which steps an optimizer that has no state yet
         if "found_inf" in vars(self):
             raise Error("this version of GradScaler is not supported: it no longer passes itself")
         with torch.enable_grad():
@@ -243,7 +245,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
             )
 
         covered = set(map(id, self._exchange.parameters))
-        grown = any(each.requires_grad and id(each) not in covered for each in stepped)
+        grown = any(id(each) not in covered and each.requires_grad for each in stepped)
         wanted = self._trained() if grown else {}
         doubt = exchanges % _CHECK_PERIOD == 0 or (
             self._local_steps == 1 and self._versions != _versions_of(stepped)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from econtrol._arrays import Lent
+
 _NATIVE = (torch.float32, torch.bfloat16, torch.float16)
 
 
@@ -13,6 +15,12 @@ def axis_order(tensor: Tensor) -> list[int] | None:
     if tensor.is_contiguous():
         return None
     return sorted(range(tensor.dim()), key=lambda axis: -tensor.stride()[axis])
+
+
+def capsules_of(tensors: list[Tensor]) -> Lent:
+    """Of what Staging has lent, to be read and written."""
+    torch.autograd.graph.increment_version(tensors)
+    return Lent(map(torch.to_dlpack, tensors))  # type: ignore[attr-defined]
 
 
 class Staging:
@@ -31,7 +39,18 @@ class Staging:
 
     def lend(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         self._lent.clear()
-        return [self._lend(i, self.in_order(i, tensor)) for i, tensor in enumerate(tensors)]
+        if any(self.orders):
+            tensors = [self.in_order(i, tensor) for i, tensor in enumerate(tensors)]
+        device = self.device
+        return [
+            each
+            if each.dtype in _NATIVE
+            and each.is_contiguous()
+            and each.device == device
+            and not each.is_neg()
+            else self._copy_of(i, each)
+            for i, each in enumerate(tensors)
+        ]
 
     def give_back(self) -> None:
         """Writes the copies to the tensors that were last lent."""
@@ -39,9 +58,7 @@ class Staging:
             tensor.copy_(copy)
         self._lent.clear()
 
-    def _lend(self, index: int, tensor: Tensor) -> Tensor:
-        if tensor.device == self.device and tensor.dtype in _NATIVE and tensor.is_contiguous():
-            return tensor
+    def _copy_of(self, index: int, tensor: Tensor) -> Tensor:
         if index not in self._copies:
             pinned = tensor.is_cuda and self.device.type == "cpu"
             self._copies[index] = torch.empty(

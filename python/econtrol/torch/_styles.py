@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from econtrol._arrays import Bytes
 from econtrol._settings import Options
 from econtrol.errors import Error
+from econtrol.torch._error_copy import ErrorCopy
 from econtrol.torch._exchange import Exchange
 from econtrol.torch._look_ahead import LookAhead, may_move
 from econtrol.torch._peers import Part, Peers
@@ -17,6 +18,13 @@ from econtrol.torch._survey import sparse_tables
 
 Action = Callable[[], None]
 Attach = Callable[[], Sequence[Bytes]]
+
+
+def _dense_gradient(parameter: Tensor) -> Tensor:
+    gradient = parameter.grad
+    if gradient is None:
+        return torch.zeros_like(parameter)
+    return gradient.to_dense() if gradient.is_sparse else gradient
 
 
 class Gradients:
@@ -30,11 +38,12 @@ class Gradients:
         self._sparse = sparse_tables(self.exchange.model)
 
     def active(self) -> list[bool]:
-        for name, parameter in zip(self.exchange.names, self.exchange.parameters, strict=True):
-            sparse = parameter.grad is not None and parameter.grad.is_sparse
-            if sparse and id(parameter) not in self._sparse:
+        names, parameters = self.exchange.names, self.exchange.parameters
+        gradients = [parameter.grad for parameter in parameters]
+        for name, parameter, gradient in zip(names, parameters, gradients, strict=True):
+            if gradient is not None and gradient.is_sparse and id(parameter) not in self._sparse:
                 raise Error(f"'{name}' has a sparse gradient, which needs compress='update'")
-        return [parameter.grad is not None for parameter in self.exchange.parameters]
+        return [gradient is not None for gradient in gradients]
 
     def level(self, groups: Sequence[Mapping[str, Any]]) -> float:
         return 1
@@ -44,14 +53,15 @@ class Gradients:
 
     def step_together(self, step: Action, attach: Attach) -> list[list[Part]]:
         parameters = self.exchange.parameters
-        gradients = [
-            torch.zeros_like(each) if each.grad is None else each.grad.to_dense()
-            for each in parameters
-        ]
+        gradients = [_dense_gradient(each) for each in parameters]
         attached = self.exchange.average(lambda: gradients, attach)
-        for i, parameter in enumerate(parameters):
-            direction = gradients[i].to_sparse(1) if id(parameter) in self._sparse else gradients[i]
-            parameter.grad = direction if self.exchange.is_active(i) else None
+        for parameter, direction in zip(parameters, gradients, strict=True):
+            if id(parameter) in self._sparse:
+                parameter.grad = direction.to_sparse(1)
+            elif parameter.grad is None:
+                parameter.grad = direction
+        for i in self.exchange.idle:
+            parameters[i].grad = None
         step()
         return attached
 
@@ -99,11 +109,7 @@ class Updates(Gradients):
         super().cover(parameters)
         self._models.cover(parameters)
         shows_error = self._looks_ahead and self.exchange.codecs.description.keeps_error
-        self._error = (
-            torch.empty(sum(self.exchange.sizes), dtype=torch.float32, device=self.exchange.device)
-            if shows_error
-            else None
-        )
+        self._error = ErrorCopy(self.exchange) if shows_error else None
 
     @property
     def models(self) -> LookAhead:
@@ -132,7 +138,7 @@ class Updates(Gradients):
             with exchange.untimed():
                 self.step_alone(step)
             if self._error is not None:
-                torch._foreach_sub_(*self._with(self._error))
+                self._error.subtract_from(self.models.listed(exchange.names))
             return self.models.listed(exchange.names)
 
         if self._keeps_error:
@@ -143,11 +149,8 @@ class Updates(Gradients):
         if self._error is None:
             torch._foreach_zero_(directions)
         else:
-            torch._foreach_copy_(*self._with(self._error))
+            self._error.copy_to(directions)
         return attached
-
-    def _with(self, error: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        return self.exchange.error_like(error, self.models.listed(self.exchange.names))
 
     def begin_step(self) -> None:
         if not self._models.closed:

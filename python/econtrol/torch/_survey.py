@@ -1,5 +1,6 @@
 """Facts about a model, and what we cannot train."""
 
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
 
 import torch
@@ -65,6 +66,16 @@ def refuse_unsupported(model: nn.Module, optimizer: object = None) -> None:
             raise Error(f"'{name}' is complex or sparse, which is not supported")
 
 
+def refuse_distributed_checkpoint() -> None:
+    """It leaves our state out, or keeps one rank's for all. Only the stack shows that it calls."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_globals.get("__name__", "").startswith("torch.distributed.checkpoint"):
+            raise Error(
+                "torch.distributed.checkpoint would lose econtrol's state, which differs by rank; "
+                "give it the model alone, and save state_dict() on each rank with torch.save"
+            )
+
+
 def peaks(tensors: Sequence[Tensor | None]) -> list[float]:
     """Each one's largest magnitude: NaN if it holds one, and 0 if there is no tensor."""
     found = [0.0] * len(tensors)
@@ -78,8 +89,8 @@ def peaks(tensors: Sequence[Tensor | None]) -> list[float]:
             on_gpus.setdefault(tensor.device, {})[i] = tensor
             continue
         order = axis_order(tensor)
-        least, most = torch.aminmax(tensor.permute(order) if order else tensor)
-        found[i] = max(-float(least), float(most))
+        least, most = (tensor.permute(order) if order else tensor).aminmax()
+        found[i] = max(-least.item(), most.item())
     # A GPU is asked once, since each answer waits for it.
     for group in on_gpus.values():
         norms = torch.stack(torch._foreach_norm(list(group.values()), torch.inf))
