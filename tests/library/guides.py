@@ -3,7 +3,14 @@
 import re
 from pathlib import Path
 
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def samples_in(page, language="python"):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
 
 def code_in(page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text()
-    return "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    return "".join(samples_in(page))
