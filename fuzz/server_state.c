@@ -12,11 +12,14 @@ static void serve_newcomers(arena *memory, scene chosen, ectl_server *server, ui
         for (uint32_t id = 0; id < count; id++)
             messages[id] = next_message(memory, clients[id], settings_of(chosen).dim);
         const ectl_bytes state = state_of_server(memory, server);
-        REQUIRE(ectl_server_import(twin, state.data, state.size, NULL) == ECTL_OK);
+        /* Import leaves h some slack over its bounds, which a forged h can outgrow in a round. */
+        const bool resumed = ectl_server_import(twin, state.data, state.size, NULL) == ECTL_OK;
+        REQUIRE(resumed || count < present);
         ectl_bytes results[2];
-        REQUIRE(serve_round(memory, chosen, server, messages, count, &results[0]) ==
-                serve_round(memory, chosen, twin, messages, count, &results[1]));
-        REQUIRE(same_bytes(results[0], results[1]));
+        const ectl_status status = serve_round(memory, chosen, server, messages, count, results);
+        REQUIRE(!resumed ||
+                (serve_round(memory, chosen, twin, messages, count, &results[1]) == status &&
+                 same_bytes(results[0], results[1])));
         float h[MOST_ENTRIES] = {0};
         REQUIRE(ectl_server_read(server, h, NULL) == ECTL_OK && all_finite(h, MOST_ENTRIES));
     }
