@@ -141,7 +141,7 @@ def shapes_of(model: nn.Module) -> Shapes:
 
 
 def as_graph(jobs: list[Step]) -> Step:
-    """One CUDA graph in which the jobs run side by side."""
+    """One CUDA graph in which the jobs run side by side. Their tensors must outlive it."""
     streams = [torch.cuda.Stream() for _ in jobs]
 
     def run() -> None:
@@ -156,7 +156,7 @@ def as_graph(jobs: list[Step]) -> Step:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         run()
-    return lambda: (jobs, graph.replay())  # the jobs hold the graph's tensors
+    return graph.replay
 
 
 def powersgd_jobs(count: int, rows: int, columns: int) -> tuple[Step, Step]:

@@ -127,7 +127,7 @@ static __global__ void __launch_bounds__(PATCH_THREADS, 2) sum_patches(shelf ope
 /* Opens as many of the panels at a time as there is room for, and calls `use` with its blocks. */
 template <class Use> static void take_turns(ectl_gpu *gpu, shelf open, Use use) {
     const size_t room = (size_t)(gpu->levels.data + gpu->levels.size - open.data);
-    const size_t at_once = room / (open.depth() * open.layer_size);
+    const size_t at_once = room / ectl_max(open.depth() * open.layer_size, 1);
     const ectl_range all = open.numbers;
     for (size_t begin = all.begin; begin < all.end; begin += at_once) {
         const size_t count = ectl_min(at_once, all.end - begin);

@@ -48,18 +48,21 @@ template <class Number, class Item, class Term, class Finish>
 INLINE void sum_each(const ectl_product job, unsigned width, Term term, Finish finish) {
     enum { AT_ONCE = 8 };
     const unsigned inner = (unsigned)job.inner;
-    const unsigned left_step = (unsigned)job.left_step;
-    const unsigned right_step = (unsigned)job.right_stride;
     for (unsigned i = threadIdx.x; i < (unsigned)job.rows * width; i += CREW_THREADS) {
         const Item *left = (const Item *)job.left + i / width * job.left_stride;
         const Item *right = (const Item *)job.right + i % width;
         Number sum = 0;
+        const auto add_next = [&] {
+            sum += term(*left, *right);
+            left += job.left_step;
+            right += job.right_stride;
+        };
         unsigned k = 0;
         for (; k + AT_ONCE <= inner; k += AT_ONCE)
             EACH (j, AT_ONCE)
-                sum += term(left[(k + j) * left_step], right[(k + j) * right_step]);
+                add_next();
         for (; k < inner; k++)
-            sum += term(left[k * left_step], right[k * right_step]);
+            add_next();
         finish(((float *)job.target)[i / width * job.target_stride + i % width], sum);
     }
 }
@@ -107,7 +110,7 @@ INLINE void load_pairs(const lines &from, unsigned line, unsigned first, unsigne
     const int32_t *place = from.data + (line * from.apart + first * from.step);
     if (from.step > 1) {
         EACH (k, PAIRS_AT_ONCE)
-            pairs[k] = first + k < inner ? place[k * from.step] : 0;
+            pairs[k] = first + k < inner ? place[(size_t)k * from.step] : 0;
         return;
     }
     EACH (k, PAIRS_AT_ONCE / 4) {
@@ -190,20 +193,21 @@ INLINE void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float 
             EACH (j, 4) {
                 const unsigned row = (first + k * CREW_THREADS) / across * 2 + j / 2;
                 const unsigned column = (first + k * CREW_THREADS) % across * 2 + j % 2;
-                const float value =
-                    row < rows && column < columns ? room->values[row * columns + column] : 0;
+                const unsigned at = row * columns + column;
+                const float value = row < rows && column < columns ? room->values[at] : 0;
                 square[k][j] = (uint32_t)nearest_16(factor * value)[0];
             }
         EACH (k, AT_ONCE) {
             const unsigned down = (first + k * CREW_THREADS) / across;
             const unsigned along = (first + k * CREW_THREADS) % across;
             EACH (j, 2) {
+                const unsigned in_row = (2 * down + j) * across + along;
+                const unsigned in_column = down * stride + 2 * along + j;
                 if (2 * down >= rows)
                     continue;
-                ((uint32_t *)room->row_wise)[(2 * down + j) * across + along] =
-                    square[k][2 * j] | square[k][2 * j + 1] << 16;
-                ((uint32_t *)room->column_wise)[down * stride + 2 * along + j] =
-                    square[k][j] | square[k][2 + j] << 16;
+                ((uint32_t *)room->row_wise)[in_row] = square[k][2 * j] | square[k][2 * j + 1]
+                                                                              << 16;
+                ((uint32_t *)room->column_wise)[in_column] = square[k][j] | square[k][2 + j] << 16;
             }
         }
     }
@@ -213,18 +217,21 @@ INLINE void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float 
 CALLED void transpose(const float *source, size_t source_stride, size_t rows, size_t columns,
                       float *target, size_t target_stride) {
     enum { AT_ONCE = 4 };
-    const unsigned count = (unsigned)(rows * columns);
+    const unsigned down = (unsigned)rows;
+    const unsigned count = down * (unsigned)columns;
     crew_meets();
     for (unsigned first = threadIdx.x; first < count; first += AT_ONCE * CREW_THREADS) {
         int32_t items[AT_ONCE];
+        unsigned places[AT_ONCE];
+        EACH (k, AT_ONCE) {
+            const unsigned i = min(first + k * CREW_THREADS, count - 1);
+            const unsigned place = i % down * (unsigned)source_stride + i / down;
+            items[k] = ((const any_word *)source)[place];
+            places[k] = i / down * (unsigned)target_stride + i % down;
+        }
         EACH (k, AT_ONCE)
-            if (const unsigned i = first + k * CREW_THREADS; i < count)
-                items[k] = ((const any_word *)
-                                source)[i % (unsigned)rows * source_stride + i / (unsigned)rows];
-        EACH (k, AT_ONCE)
-            if (const unsigned i = first + k * CREW_THREADS; i < count)
-                ((any_word *)target)[i / (unsigned)rows * target_stride + i % (unsigned)rows] =
-                    items[k];
+            if (first + k * CREW_THREADS < count)
+                ((any_word *)target)[places[k]] = items[k];
     }
     crew_meets();
 }

@@ -150,7 +150,7 @@ void run_sum(const ectl_machine *machine, const ectl_sum *sum) {
     if (by_panels && sum_panels(gpu, sum, to))
         return;
     if (!by_panels && ectl_sum_is_direct(sum)) {
-        pour_all(gpu, sum, *sum->factor, {{0, sum->dim}, {}, arrays_of(gpu)});
+        pour_all(gpu, sum, to.factor, {{0, sum->dim}, {}, arrays_of(gpu)});
         return;
     }
     for (uint64_t at = 0; at < sum->dim; at += gpu->window_length) {

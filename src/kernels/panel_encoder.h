@@ -194,7 +194,7 @@ ROUTINE size_t encode_layer(const ectl_panel_job *job, ectl_panel_room *room, ui
     const ectl_key largest = panel_peak(job, room);
     if (largest < smallest || largest >= ECTL_KEY_VALUE_LIMIT)
         return 0;
-    const float steps = PANEL_STEPS / ectl_magnitude_of(largest);
+    const float steps = (float)PANEL_STEPS / ectl_magnitude_of(largest);
     round_panel(job, room, steps);
     fitting fit = {job, room, rank_for(job), 0, 0};
     return fit_layer(&fit, seed, job->scale / (double)steps);

@@ -24,7 +24,7 @@ ROUTINE void set_factor(fitted_factor *one, const float *values, size_t count, f
     const float largest = ectl_magnitude_of(vi_largest(peaks));
     if (is_first_lane())
         *one = (fitted_factor){values, (uint32_t)count, effect,
-                               largest > 1e-20F ? ECTL_LARGEST_LEVEL / largest : 0, 0};
+                               largest > 1e-20F ? (float)ECTL_LARGEST_LEVEL / largest : 0, 0};
 }
 
 /* The bits that a halving of its step adds. */
@@ -54,8 +54,8 @@ INLINE factor_coding round_at(fitted_factor *one, float levels, int32_t *codes) 
 ROUTINE double fill_bits(fitted_factor *factors, size_t count, size_t bits, double tolerance,
                          double fineness, int32_t *codes) {
     enum { MOST_TRIES = 24 };
-    double fits = -INFINITY;
-    double too_fine = INFINITY;
+    double fits = -HUGE_VAL;
+    double too_fine = HUGE_VAL;
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         const float levels = (float)ectl_exp2(fineness);
         crew_meets();
@@ -104,7 +104,8 @@ ROUTINE size_t drop_weak(fitted_factor (*products)[2], size_t rank, double *fine
     for (size_t weakest; rank > 1 && (weakest = weakest_of(products, rank, *fineness)) < rank;) {
         const float freed = (float)bits_of(products[weakest]);
         for (rank--; weakest < rank; weakest++)
-            memcpy(products[weakest], products[weakest + 1], sizeof *products);
+            for (size_t side = 0; side < 2; side++)
+                products[weakest][side] = products[weakest + 1][side];
         uint32_t slope = 1;
         for (size_t i = 0; i < 2 * rank; i++)
             slope += slope_of(&products[i / 2][i % 2]);
