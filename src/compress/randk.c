@@ -2,6 +2,8 @@
 #include "compress/compressor.h"
 #include "wire/leaves.h"
 
+enum { WORTH_A_TABLE = 200 }; /* entries to deal */
+
 static double share_kept(const ectl_spec *spec, uint64_t dim) {
     return (double)ectl_amount_of(spec->amount, dim) / (double)dim;
 }
@@ -45,12 +47,72 @@ static void deal(const ectl_kernels *kernels, const ectl_payload *payload, size_
     }
 }
 
+/* How many entries of a leaf come up, if each does by the same chance. */
+typedef struct {
+    uint64_t at_most[ECTL_BATCH + 1]; /* the chance of each count or less, in 2^-63 */
+    uint8_t least[256];               /* the count for the lowest number with that top byte */
+} binomial;
+
+static void tabulate(binomial *table, size_t length, double chance) {
+    const size_t most = ectl_min(length, ECTL_BATCH);
+    double sums[ECTL_BATCH + 1] = {1};
+    double term = 1;
+    for (size_t count = 0; count < most; count++) {
+        term *= (double)(length - count) / (double)(count + 1) * chance / (1 - chance);
+        sums[count + 1] = sums[count] + term;
+    }
+    for (size_t count = 0; count < most; count++)
+        table->at_most[count] = (uint64_t)(sums[count] / sums[most] * 0x1p63);
+    table->at_most[most] = UINT64_MAX;
+    for (uint64_t byte = 0, count = 0; byte < sizeof table->least; byte++) {
+        while (table->at_most[count] <= byte << 55)
+            count++;
+        table->least[byte] = (uint8_t)count;
+    }
+}
+
+static uint8_t count_for(const binomial *table, uint64_t number) {
+    size_t count = table->least[number >> 56];
+    while (table->at_most[count] <= number >> 1)
+        count++;
+    return (uint8_t)count;
+}
+
+/*
+ * Lets each entry come up by chance, which takes one draw a leaf. Of any size, all subsets are
+ * then as likely, so dealing can go on from there. Returns the size, which is at most `wanted`.
+ */
+static size_t deal_most(const ectl_kernels *kernels, const ectl_payload *payload, size_t wanted,
+                        uint8_t *counts) {
+    const size_t leaves = ectl_leaf_count(payload);
+    const size_t whole_leaves = payload->dim >> payload->low_bits;
+    const double chance = ((double)wanted - 2 * sqrt((double)wanted)) / (double)payload->dim;
+    binomial whole;
+    binomial last;
+    tabulate(&whole, (size_t)1 << payload->low_bits, chance);
+    tabulate(&last, payload->dim - (whole_leaves << payload->low_bits), chance);
+    _Alignas(64) uint32_t numbers[ECTL_DRAWN];
+    size_t total = SIZE_MAX;
+    for (uint64_t block = 0; total > wanted;) {
+        total = 0;
+        for (size_t leaf = 0; leaf < leaves; total += counts[leaf++]) {
+            if (leaf % ECTL_DRAWN_WIDE == 0)
+                kernels->draw((ectl_stream){payload->seed, UINT64_MAX}, block++, 1, numbers);
+            counts[leaf] = count_for(leaf < whole_leaves ? &whole : &last,
+                                     ectl_wide_number(numbers, leaf % ECTL_DRAWN_WIDE));
+        }
+    }
+    return total;
+}
+
 static void choose_counts(const ectl_kernels *kernels, const ectl_payload *payload,
                           uint8_t *counts) {
     const size_t leaves = ectl_leaf_count(payload);
     const size_t dropped = payload->dim - payload->count;
+    const size_t wanted = ectl_min(payload->count, dropped);
     memset(counts, 0, leaves);
-    deal(kernels, payload, ectl_min(payload->count, dropped), counts);
+    const size_t dealt = wanted >= WORTH_A_TABLE ? deal_most(kernels, payload, wanted, counts) : 0;
+    deal(kernels, payload, wanted - dealt, counts);
     for (size_t leaf = 0; dropped < payload->count && leaf < leaves; leaf++) {
         const ectl_range range = ectl_leaf_range(payload, leaf);
         counts[leaf] = (uint8_t)(range.end - range.begin - counts[leaf]);

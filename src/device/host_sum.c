@@ -1,6 +1,7 @@
 /* A sum on the CPU: a single pass, in which the payloads are added tile by tile. */
 #include "device/host_sum.h"
 
+#include "base/past_cache.h"
 #include "wire/factors.h"
 
 enum { TILE = 8192 };
@@ -16,7 +17,9 @@ bool ectl_sum_is_direct(const ectl_sum *sum) {
 typedef struct {
     const ectl_kernels *kernels;
     const ectl_sum *sum;
+    bool by_panels;
     bool direct;
+    bool past_cache;
 } summing;
 
 /* `mean_m` comes back zeroed. */
@@ -24,27 +27,22 @@ static void deliver(const summing *job, float *mean_m, uint64_t at, void *target
                     size_t count) {
     const ectl_sum *sum = job->sum;
     float *h = sum->h ? sum->h + at : NULL;
-    if (!sum->factor) {
+    /* A line that is only partly written past the cache is slow, so short runs go through it. */
+    if (!sum->factor && !(job->past_cache && count >= TILE / 4)) {
         job->kernels->combine(mean_m, h, sum->beta, target, dtype, count);
         return;
     }
     _Alignas(64) float direction[ECTL_TILE];
     for (size_t done = 0; done < count; done += ECTL_TILE) {
         const size_t length = ectl_min(ECTL_TILE, count - done);
-        job->kernels->combine(mean_m + done, h ? h + done : NULL, sum->beta, direction, ECTL_FP32,
-                              length);
-        job->kernels->add_to_output((char *)target + done * ectl_dtype_size(dtype), dtype,
-                                    direction, *sum->factor, length);
+        void *place = (char *)target + done * ectl_dtype_size(dtype);
+        job->kernels->combine(mean_m + done, h ? h + done : NULL, sum->beta, direction,
+                              sum->factor ? ECTL_FP32 : dtype, length);
+        if (sum->factor)
+            job->kernels->add_to_output(place, dtype, direction, *sum->factor, length);
+        else
+            ectl_copy_past_cache(place, direction, length * ectl_dtype_size(dtype));
     }
-}
-
-/* Returns the array that holds the index, and moves `begin` to its start. */
-static const ectl_output *array_at(const ectl_output *array, uint64_t *begin, uint64_t index) {
-    while (index < *begin)
-        *begin -= (--array)->length;
-    while (index >= *begin + array->length)
-        *begin += array++->length;
-    return array;
 }
 
 static void *place_in(const ectl_output *array, uint64_t offset) {
@@ -65,8 +63,7 @@ static ectl_reader *open_readers(const summing *job, ectl_part part) {
     return readers;
 }
 
-static void sum_share(void *context, ectl_part part) {
-    const summing *job = context;
+static void sum_share(const summing *job, ectl_part part) {
     const ectl_sum *sum = job->sum;
     ectl_reader *readers = open_readers(job, part);
     ectl_range share = ectl_share(part, sum->dim, TILE);
@@ -79,7 +76,7 @@ static void sum_share(void *context, ectl_part part) {
         if (!job->direct)
             add_all(sum, readers, (ectl_range){begin, end}, 1, mean_m);
         for (uint64_t at = begin; at < end;) {
-            array = array_at(array, &array_begin, at);
+            ECTL_MOVE_TO(array, array_begin, at);
             size_t count = ectl_min(end, array_begin + array->length) - at;
             void *target = place_in(array, at - array_begin);
             if (job->direct)
@@ -91,8 +88,15 @@ static void sum_share(void *context, ectl_part part) {
     }
 }
 
-static void sum_panels(void *context, ectl_part part) {
-    const summing *job = context;
+/* A panel's rows are too short for the CPU to foresee the next. */
+static void prefetch_row(const void *row, size_t stride, size_t count, ectl_dtype dtype) {
+    enum { ROWS_AHEAD = 3, CACHE_LINE = 64 };
+    const uintptr_t ahead = (uintptr_t)row + ROWS_AHEAD * stride * ectl_dtype_size(dtype);
+    for (size_t at = 0; at < count * ectl_dtype_size(dtype) + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const void *)(ahead + at)); /* NOLINT(*-no-int-to-ptr) */
+}
+
+static void sum_panels(const summing *job, ectl_part part) {
     const ectl_sum *sum = job->sum;
     ectl_reader *readers = open_readers(job, part);
     _Alignas(64) float mean_m[ECTL_PANEL_ENTRIES];
@@ -115,9 +119,12 @@ static void sum_panels(void *context, ectl_part part) {
         const size_t run = panel.stride == panel.columns ? entries : panel.columns;
         for (size_t done = 0, count; done < entries; done += count) {
             const uint64_t at = panel.first + done / run * panel.stride + done % run;
-            array = array_at(array, &array_begin, at);
+            ECTL_MOVE_TO(array, array_begin, at);
             count = ectl_min(run - done % run, array_begin + array->length - at);
-            deliver(job, mean_m + done, at, place_in(array, at - array_begin), array->dtype, count);
+            void *place = place_in(array, at - array_begin);
+            if (run < entries)
+                prefetch_row(place, panel.stride, count, array->dtype);
+            deliver(job, mean_m + done, at, place, array->dtype, count);
         }
     }
 }
@@ -131,7 +138,19 @@ bool ectl_sum_is_by_panels(const ectl_sum *sum) {
     return sum->addend_count > 0;
 }
 
+static void sum_and_finish(void *context, ectl_part part) {
+    const summing *job = context;
+    (job->by_panels ? sum_panels : sum_share)(job, part);
+    if (job->past_cache)
+        ectl_finish_past_cache();
+}
+
 void ectl_host_sum(const ectl_machine *machine, const ectl_sum *sum) {
-    ectl_team_run(machine->team, ectl_sum_is_by_panels(sum) ? sum_panels : sum_share,
-                  &(summing){machine->kernels, sum, ectl_sum_is_direct(sum)});
+    const size_t size = sum->dim * ectl_dtype_size(sum->arrays->dtype);
+    ectl_team_run(machine->team, sum_and_finish,
+                  &(summing){.kernels = machine->kernels,
+                             .sum = sum,
+                             .by_panels = ectl_sum_is_by_panels(sum),
+                             .direct = ectl_sum_is_direct(sum),
+                             .past_cache = !sum->factor && ectl_pays_past_cache(size)});
 }

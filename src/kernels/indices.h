@@ -76,7 +76,7 @@ INLINE uint32_t *list_bits(uint64_t bits, uint32_t first, uint32_t *list) {
     return list;
 }
 
-/* Decodes the batch at the cursor, and moves on. count_indices() must have agreed. */
+/* Decodes the batch at the cursor, and moves on. The highs must hold `count` ones. */
 static void unpack_indices(const ectl_payload *payload, ectl_cursor *cursor, ectl_batch *batch) {
     const unsigned width = payload->low_bits;
     const size_t first = cursor->entry;
@@ -123,18 +123,4 @@ static void skip_indices(const ectl_payload *payload, ectl_cursor *cursor, uint6
     for (; ones < entry; ones++, bits &= bits - 1)
         bit = (size_t)__builtin_ctzll(bits) + 1;
     *cursor = (ectl_cursor){entry, 64 * word + bit};
-}
-
-static uint64_t count_indices(const ectl_payload *payload) {
-    uint64_t ones = 0;
-    for (size_t word = 0, words = high_words(payload); word < words; word++)
-        ones += ones_in(high_word(payload, word));
-    return ones;
-}
-
-static bool indices_rise(const ectl_batch *batch) {
-    uint64_t differences = 0;
-    for (size_t i = 1; i < batch->count; i++)
-        differences |= batch->index[i] - batch->index[i - 1] - 1;
-    return differences >> 63 == 0;
 }

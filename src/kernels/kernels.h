@@ -130,20 +130,20 @@ typedef struct {
                       ectl_entries found, ectl_upcoming upcoming);
     size_t (*keep)(ectl_entries from, size_t count, ectl_cut *cut, ectl_entries to);
 
-    /* indices.h */
+    /* indices.h and index_check.h */
     void (*append)(ectl_batch *batch, uint64_t span_begin, ectl_entries entries, size_t count);
     void (*pack_indices)(const ectl_payload *payload, const ectl_batch *batch, uint8_t *lows,
                          uint64_t *highs);
     void (*unpack_indices)(const ectl_payload *payload, ectl_cursor *cursor, ectl_batch *batch);
     void (*skip_indices)(const ectl_payload *payload, ectl_cursor *cursor, uint64_t index);
-    uint64_t (*count_indices)(const ectl_payload *payload);
-    bool (*indices_rise)(const ectl_batch *batch);
+    bool (*indices_are_sound)(const ectl_payload *payload);
 
     /* values.h */
     void (*pack_values)(const ectl_payload *payload, const ectl_rounding *how, ectl_rungs *table,
                         size_t first, size_t count, const float *values, uint8_t *target);
     void (*unpack_values)(const ectl_payload *payload, ectl_rungs *table, size_t first,
                           size_t count, float *values);
+    ectl_key (*peak_of_values)(const ectl_payload *payload);
 
     /* random.h and subsets.h */
     void (*draw)(ectl_stream stream, uint64_t first_block, size_t blocks, uint32_t *numbers);
@@ -173,6 +173,15 @@ typedef struct {
 
 /* NULL picks the fastest. Returns NULL for a set that this CPU does not run. */
 const ectl_kernels *ectl_kernels_named(const char *isa);
+
+/* Moves a pointer into a list of inputs or outputs, and its first index, to the index's array. */
+#define ECTL_MOVE_TO(array, begin, index)                                                          \
+    do {                                                                                           \
+        while ((index) < (begin))                                                                  \
+            (begin) -= (--(array))->length;                                                        \
+        while ((index) >= (begin) + (array)->length)                                               \
+            (begin) += (array)++->length;                                                          \
+    } while (0)
 
 ECTL_INLINE size_t ectl_dtype_size(ectl_dtype dtype) {
     return dtype == ECTL_FP32 ? 4 : 2;

@@ -28,7 +28,37 @@ INLINE void pack_groups(const int32_t *codes, size_t groups, size_t width, plane
     }
 }
 
+#if LANES < 16
+/* Without mask registers, lanes of 16 bits take a third of the instructions. */
+INLINE void unpack_narrow_groups(const plane *planes, size_t groups, size_t width, int32_t *codes) {
+    enum { PIECES = VECTORS_PER_GROUP / 2 };
+    typedef uint16_t narrow __attribute__((vector_size(sizeof(vi))));
+    static const union {
+        uint16_t each[GROUP];
+        narrow piece[PIECES];
+    } places = {{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768}};
+    narrow held[GROUPS_AT_ONCE * PIECES] = {{0}};
+    for (size_t bit = width; bit-- > 0;) {
+        for (size_t i = 0; i < groups * PIECES; i++) {
+            const narrow place = places.piece[i % PIECES];
+            held[i] += held[i] - (narrow)((place & planes[i / PIECES * width + bit]) == place);
+        }
+    }
+    for (size_t i = 0; i < groups * PIECES; i++) {
+        const narrow piece = held[i];
+        vi_store(codes + 2 * i * LANES, vi_load_16(&piece), LANES);
+        vi_store(codes + (2 * i + 1) * LANES, vi_load_16((const plane *)&piece + LANES), LANES);
+    }
+}
+#endif
+
 INLINE void unpack_groups(const plane *planes, size_t groups, size_t width, int32_t *codes) {
+#if LANES < 16
+    if (width <= 16) {
+        unpack_narrow_groups(planes, groups, width, codes);
+        return;
+    }
+#endif
     vi held[GROUPS_AT_ONCE * VECTORS_PER_GROUP] = {{0}};
     vi weight = vi_all(1);
     for (size_t bit = 0; bit < width; bit++, weight += weight) {
@@ -58,8 +88,7 @@ ROUTINE void pack_short_group(const int32_t *codes, size_t count, size_t width, 
         *target = (uint8_t)waiting;
 }
 
-ROUTINE void unpack_short_group(const uint8_t *source, size_t count, size_t width, int32_t *codes) {
-    plane planes[ECTL_MAX_LOW_BITS];
+INLINE void read_short_planes(const uint8_t *source, size_t count, size_t width, plane *planes) {
     uint32_t waiting = 0;
     size_t waiting_bits = 0;
     for (size_t bit = 0; bit < width; bit++, waiting >>= count, waiting_bits -= count) {
@@ -67,6 +96,11 @@ ROUTINE void unpack_short_group(const uint8_t *source, size_t count, size_t widt
             waiting |= (uint32_t)*source++ << waiting_bits;
         planes[bit] = (uint16_t)(waiting & first_lanes(count));
     }
+}
+
+ROUTINE void unpack_short_group(const uint8_t *source, size_t count, size_t width, int32_t *codes) {
+    plane planes[ECTL_MAX_LOW_BITS];
+    read_short_planes(source, count, width, planes);
     unpack_groups(planes, 1, width, codes);
 }
 

@@ -26,18 +26,27 @@ INLINE philox_state philox_round(philox_state x, uint64_t key, uint32_t round) {
  * rounding as twice the work.
  */
 ROUTINE void draw(ectl_stream stream, uint64_t first_block, size_t blocks, uint32_t *numbers) {
-    for (size_t i = 0; i < blocks * COUNTERS_PER_BLOCK; i += LANES) {
+    enum { AT_ONCE = LANES < COUNTERS_PER_BLOCK ? 2 : 1 }; /* one hides the other's delays */
+    for (size_t i = 0; i < blocks * COUNTERS_PER_BLOCK; i += (size_t)AT_ONCE * LANES) {
         const uint64_t counter = first_block * COUNTERS_PER_BLOCK + i;
-        philox_state x = {{(vu)vi_lane_numbers() + (uint32_t)counter,
-                           vu_all((uint32_t)(counter >> 32)), vu_all((uint32_t)stream.branch),
-                           vu_all((uint32_t)(stream.branch >> 32))}};
+        philox_state x[AT_ONCE];
+        for (uint32_t j = 0; j < AT_ONCE; j++) {
+            x[j].word[0] = (vu)vi_lane_numbers() + ((uint32_t)counter + j * LANES);
+            x[j].word[1] = vu_all((uint32_t)(counter >> 32));
+            x[j].word[2] = vu_all((uint32_t)stream.branch);
+            x[j].word[3] = vu_all((uint32_t)(stream.branch >> 32));
+        }
         UNROLL(7)
         for (uint32_t round = 0; round < PHILOX_ROUNDS; round++)
-            x = philox_round(x, stream.key, round);
+            for (size_t j = 0; j < AT_ONCE; j++)
+                x[j] = philox_round(x[j], stream.key, round);
         uint32_t *block = numbers + i / COUNTERS_PER_BLOCK * ECTL_DRAWN + i % COUNTERS_PER_BLOCK;
         for (size_t word = 0; word < 4; word++, block += COUNTERS_PER_BLOCK) {
-            vi_store(block, (vi)x.word[word], LANES);
-            vi_store(block + ECTL_DRAWN / 2, (vi)(x.word[word] << 16 | x.word[word] >> 16), LANES);
+            for (size_t j = 0; j < AT_ONCE; j++) {
+                const vu bits = x[j].word[word];
+                vi_store(block + j * LANES, (vi)bits, LANES);
+                vi_store(block + j * LANES + ECTL_DRAWN / 2, (vi)(bits << 16 | bits >> 16), LANES);
+            }
         }
     }
 }

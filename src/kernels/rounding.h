@@ -71,6 +71,38 @@ INLINE extent round_binary(bool as_floats, const ectl_rounding *how, ectl_piece 
     return seen;
 }
 
+/* If the base is 2, 4, 16 or 256, the rungs' keys lie 2^shift apart. For the others it is 0. */
+INLINE int32_t shift_between_rungs(double base) {
+    return base == 2 ? 23 : base == 4 ? 24 : base == 16 ? 25 : base == 256 ? 26 : 0;
+}
+
+INLINE vf needed_share(const uint32_t *numbers, size_t i) {
+    return 0x1p-24F * __builtin_convertvector((vi)(share_of_gap(numbers, i) >> 8), vf);
+}
+
+/* For those bases, the rung below a value needs no table. */
+INLINE extent round_by_shift(int32_t shift, const ectl_rounding *how, ectl_piece piece,
+                             const uint32_t *numbers) {
+    const ectl_key lowest = ectl_key_of((float)how->ladder.lowest);
+    const float widening = (float)how->ladder.base - 1;
+    const vi top = vi_all(how->top);
+    extent seen = no_extent();
+    EACH_VECTOR(piece.count, {
+        vf x = vf_load(piece.values + i, lanes);
+        vi key = vf_keys(x);
+        vi height = key - lowest;
+        vi on_ladder = height > -1;
+        height &= on_ladder;
+        /* The rung of a zero is made zero, since a subnormal product would be slow. */
+        vf rung = (vf)(((height & -(1 << shift)) + lowest) & (key > 0));
+        vf needed = needed_share(numbers, i);
+        vf factor = (vf)vi_choose(on_ladder, (vi)(1 + widening * needed), (vi)needed);
+        vi level = vi_count_greater((height >> shift) - on_ladder, key, (vi)(rung * factor));
+        put_codes(&piece, i, lanes, x, vi_min(level, top), &seen);
+    });
+    return seen;
+}
+
 /* A key is a logarithm to within 0.043, which at any base that we take is under half a level. */
 typedef struct {
     float slope;
@@ -100,7 +132,7 @@ INLINE extent round_by_table(bool near, float base, level_guess guess, const flo
         vi key = vf_keys(x);
         vi one = vi_load(piece.codes + i, LANES);
         vf rung = vf_lookup(rungs, near ? NEAR : top - bottom + 1, one);
-        vf needed = 0x1p-24F * __builtin_convertvector((vi)(share_of_gap(numbers, i) >> 8), vf);
+        vf needed = needed_share(numbers, i);
         vf upward = 1 + (base - 1) * needed;
         vi level = one + (bottom - 1);
         vf downward = (vf)vi_max((vi)(upward * (1 / base)) & (level > 0), (vi)needed);
@@ -137,8 +169,10 @@ INLINE extent round_any_base(const ectl_rounding *how, ectl_rungs *table, ectl_p
 
 INLINE extent round_powers(const ectl_rounding *how, ectl_rungs *table, ectl_piece piece,
                            const uint32_t *numbers) {
+    const int32_t shift = shift_between_rungs(how->ladder.base);
     if (how->ladder.base != 2)
-        return round_any_base(how, table, piece, numbers);
+        return shift ? round_by_shift(shift, how, piece, numbers)
+                     : round_any_base(how, table, piece, numbers);
     return how->ladder.lowest == 0x1p-126 ? round_binary(true, how, piece, numbers)
                                           : round_binary(false, how, piece, numbers);
 }
@@ -216,25 +250,46 @@ INLINE vf with_sign(vf magnitude, vi codes) {
     return (vf)((vu)magnitude ^ (vu)codes << 31);
 }
 
-INLINE void look_up_powers(bool near, const float *rungs, int32_t highest, bool has_zero,
+/* `reach` is at least the number of rungs. */
+INLINE void look_up_powers(int32_t reach, const float *rungs, int32_t highest, bool has_zero,
                            const int32_t *codes, size_t count, float *values) {
     EACH_VECTOR(count, {
         prefetch(values + i, PREFETCH_BYTES);
         vi code = vi_load(codes + i, lanes);
         vi level = vi_min(code >> 1, vi_all(highest));
-        vi rung = (vi)vf_lookup(rungs, near ? NEAR : highest + 1, level);
+        vi rung = (vi)vf_lookup(rungs, reach, level);
         vf_store(values + i, with_sign((vf)(rung & (level >= (int32_t)has_zero)), code), lanes);
+    });
+}
+
+/* The rungs are normal numbers, but for a lowest that stands for zero. */
+INLINE void shift_to_powers(int32_t shift, float top, int32_t highest, bool has_zero,
+                            const int32_t *codes, size_t count, float *values) {
+    const uint32_t lowest = (uint32_t)ectl_key_of(top) - ((uint32_t)highest << shift);
+    const vi zero_level = vi_all(has_zero ? 0 : -1);
+    EACH_VECTOR(count, {
+        prefetch(values + i, PREFETCH_BYTES);
+        vi code = vi_load(codes + i, lanes);
+        vi level = vi_min(code >> 1, vi_all(highest));
+        vi rung = (vi)(((vu)level << (uint32_t)shift) + lowest);
+        vf_store(values + i, with_sign((vf)(rung & (level > zero_level)), code), lanes);
     });
 }
 
 INLINE void values_of_powers(ectl_shape shape, ectl_rungs *table, const int32_t *codes,
                              size_t count, float *values) {
     const int32_t bottom = ectl_bottom_of(ECTL_VALUES_POWERS, shape);
+    const int32_t highest = shape.top - bottom;
     const float *rungs = ectl_rungs_from(table, (size_t)bottom, (size_t)shape.top);
-    if (shape.top - bottom < NEAR)
-        look_up_powers(true, rungs, shape.top - bottom, shape.has_zero, codes, count, values);
+    const int32_t shift = shift_between_rungs(table->ladder.base);
+    const bool has_zero = shape.has_zero || bottom == 0;
+    if (shift && highest > 0 && rungs[has_zero] > 0x1p-126F &&
+        ectl_key_of(rungs[highest]) < ECTL_KEY_INFINITY)
+        shift_to_powers(shift, rungs[highest], highest, has_zero, codes, count, values);
+    else if (highest < NEAR)
+        look_up_powers(NEAR, rungs, highest, has_zero, codes, count, values);
     else
-        look_up_powers(false, rungs, shape.top - bottom, shape.has_zero, codes, count, values);
+        look_up_powers(highest + 1, rungs, highest, has_zero, codes, count, values);
 }
 
 INLINE void values_of_steps(ectl_shape shape, float step, const int32_t *codes, size_t count,

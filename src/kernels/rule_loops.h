@@ -31,8 +31,13 @@ INLINE void advance_vector(const ectl_stretch *s, size_t i, size_t lanes, peaks 
         seen->gradient = vi_max(seen->gradient, vf_keys(g));
 }
 
+/* As vf_flush(), by a branch that is seldom taken. */
+INLINE float flushed(float x) {
+    return __builtin_expect(fabsf(x) < 0x1p-126F, 0) ? 0 : x;
+}
+
 INLINE size_t take_in_entries(const ectl_batch *m, size_t entry, ectl_range range,
-                              ectl_loose_float *e, ectl_loose_float *h, float beta, bool flush) {
+                              ectl_loose_float *e, ectl_loose_float *h, float beta) {
     for (; m->index[entry] < range.end; entry++) {
         size_t i = m->index[entry] - range.begin;
         float value = m->value[entry];
@@ -42,7 +47,7 @@ INLINE size_t take_in_entries(const ectl_batch *m, size_t entry, ectl_range rang
         }
         if (h) {
             prefetch(h + i, PREFETCH_BYTES);
-            h[i] = flush ? taken_in((vf){h[i]}, beta, (vf){value})[0] : h[i] + beta * value;
+            h[i] = flushed(h[i] + beta * value);
         }
     }
     return entry;
@@ -99,26 +104,13 @@ static unsigned advance(const ectl_stretch *stretch) {
     return BY_DTYPE(advance_typed, stretch->dtype, *stretch);
 }
 
-/* A sum can be subnormal only if both its terms are tiny. */
-INLINE bool has_tiny_step(const ectl_batch *m, float beta) {
-    vi inverted = {0};
-    EACH_VECTOR(m->count, {
-        vi keys = ~vi_load(m->value + i, lanes) & ECTL_KEY_MASK;
-        inverted = vi_max(inverted,
-                          lanes == LANES ? keys : vi_or_masked((vi){0}, keys, first_lanes(lanes)));
-    });
-    return beta < 0x1p-32F || vi_greater(inverted, vi_all(ECTL_KEY_MASK - ECTL_KEY_OF_POWER(-64)));
-}
-
 /* e and h start at the range, and one may be NULL. Returns the first entry beyond the range. */
 static size_t take_in(const ectl_batch *m, size_t entry, ectl_range range, void *e, void *h,
                       float beta) {
     if (!h)
-        return take_in_entries(m, entry, range, e, NULL, beta, false);
-    if (has_tiny_step(m, beta))
-        return take_in_entries(m, entry, range, e, h, beta, true);
-    return e ? take_in_entries(m, entry, range, e, h, beta, false)
-             : take_in_entries(m, entry, range, NULL, h, beta, false);
+        return take_in_entries(m, entry, range, e, NULL, beta);
+    return e ? take_in_entries(m, entry, range, e, h, beta)
+             : take_in_entries(m, entry, range, NULL, h, beta);
 }
 
 /* NOLINTEND(bugprone-branch-clone,misc-redundant-expression) */

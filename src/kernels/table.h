@@ -1,6 +1,6 @@
 /* Included once per instruction set, after its vector layer. */
 #include "kernels/dense.h"
-#include "kernels/indices.h"
+#include "kernels/index_check.h"
 #include "kernels/norms.h"
 #include "kernels/panel_encoder.h"
 #include "kernels/rule_loops.h"
@@ -16,10 +16,11 @@
         .replay = replay, .combine = combine, .tally = tally, .find_cut = find_cut,                \
         .collect = collect, .keep = keep, .append = append, .pack_indices = pack_indices,          \
         .unpack_indices = unpack_indices, .skip_indices = skip_indices,                            \
-        .count_indices = count_indices, .indices_rise = indices_rise, .pack_values = pack_values,  \
-        .unpack_values = unpack_values, .clear = clear, .filter = filter, .draw = draw,            \
-        .draw_subsets = draw_subsets, .norm = norm, .round_to_powers = round_to_powers,            \
-        .round_to_steps = round_to_steps, .round_to_signs = round_to_signs,                        \
-        .add_to_output = add_to_output, .pack_tile = pack_tile, .unpack_tile = unpack_tile,        \
-        .read_layer = read_layer, .add_product = add_product, .encode_panel = encode_panel,        \
+        .indices_are_sound = indices_are_sound, .peak_of_values = peak_of_values,                  \
+        .pack_values = pack_values, .unpack_values = unpack_values, .clear = clear,                \
+        .filter = filter, .draw = draw, .draw_subsets = draw_subsets, .norm = norm,                \
+        .round_to_powers = round_to_powers, .round_to_steps = round_to_steps,                      \
+        .round_to_signs = round_to_signs, .add_to_output = add_to_output, .pack_tile = pack_tile,  \
+        .unpack_tile = unpack_tile, .read_layer = read_layer, .add_product = add_product,          \
+        .encode_panel = encode_panel,                                                              \
     }

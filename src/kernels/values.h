@@ -149,3 +149,36 @@ ROUTINE void unpack_values(const ectl_payload *payload, ectl_rungs *table, size_
     else
         unpack_levels(payload->format, source, values, count);
 }
+
+#ifndef LANES_ARE_THREADS
+INLINE ectl_key peak_of_fit(ectl_value_format format, const uint8_t *source) {
+    level_fit fit = {0, 0};
+    memcpy(&fit, source, ectl_fit_size(format));
+    const int32_t top_level = (1 << (ectl_value_bits(format) - 1)) - 1;
+    const ectl_key bottom = ectl_key_of(fit.base);
+    const ectl_key top = ectl_key_of(fit.base + fit.step * (float)top_level);
+    return top > bottom ? top : bottom;
+}
+
+/* No key of a sparse payload's values exceeds this. */
+static ectl_key peak_of_values(const ectl_payload *payload) {
+    const ectl_value_format format = payload->format;
+    if (format == ECTL_VALUES_FP32 || format == ECTL_VALUES_BF16)
+        return peak(payload->data + payload->values_at,
+                    format == ECTL_VALUES_FP32 ? ECTL_FP32 : ECTL_BF16, payload->count);
+    ectl_rungs table;
+    ectl_rungs_open(&table, payload->ladder);
+    ectl_key largest = 0;
+    for (size_t first = 0; first < payload->count; first += ECTL_BATCH) {
+        const uint8_t *source = payload->data + ectl_values_after(payload, first);
+        const size_t count = ectl_min(ECTL_BATCH, payload->count - first);
+        SCRATCH(float, values, ECTL_BATCH);
+        if (format == ECTL_VALUES_POWERS)
+            unpack_values(payload, &table, first, count, values);
+        const ectl_key found = format == ECTL_VALUES_POWERS ? peak(values, ECTL_FP32, count)
+                                                            : peak_of_fit(format, source);
+        largest = found > largest ? found : largest;
+    }
+    return largest;
+}
+#endif

@@ -92,10 +92,7 @@ static void read_stretch(ectl_sweep *sweep, ectl_range range, void *v) {
 
 /* Returns the end of the array that holds the index. */
 static uint64_t move_to(ectl_sweep *sweep, uint64_t index) {
-    while (index < sweep->array_begin)
-        sweep->array_begin -= (--sweep->array)->length;
-    while (index >= sweep->array_begin + sweep->array->length)
-        sweep->array_begin += sweep->array++->length;
+    ECTL_MOVE_TO(sweep->array, sweep->array_begin, index);
     return sweep->array_begin + sweep->array->length;
 }
 

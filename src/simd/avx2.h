@@ -63,8 +63,6 @@ INLINE vf lookup_in_16(const float *table, vi index) {
 }
 
 INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
-    if (count <= 16)
-        return lookup_in_16(table, index);
     if (count > 32)
         return _mm256_i32gather_ps(table, (__m256i)index, 4);
     return _mm256_blendv_ps(lookup_in_16(table, index), lookup_in_16(table + 16, index),

@@ -1,5 +1,6 @@
 #include "wire/reader.h"
 
+#include "base/past_cache.h"
 #include "wire/factors.h"
 #include "wire/leaves.h"
 #include "wire/tiles.h"
@@ -46,22 +47,8 @@ bool ectl_payload_is_sound(const ectl_kernels *kernels, const ectl_payload *payl
         *peak = kernels->peak(payload->data + payload->values_at, ECTL_FP32, payload->count);
         return payload->encoding == ECTL_DENSE || ectl_leaves_are_sound(payload);
     }
-    *peak = 0;
-    if (kernels->count_indices(payload) != payload->count)
-        return false;
-    ectl_reader reader;
-    ectl_reader_open(&reader, kernels, payload);
-    const ectl_batch *batch = &reader.batch;
-    uint64_t first_free = 0;
-    while (has_more_batches(&reader)) {
-        next_batch(&reader);
-        if (batch->index[0] < first_free || !kernels->indices_rise(batch))
-            return false;
-        first_free = batch->index[batch->count - 1] + 1;
-        ectl_key largest = kernels->peak(batch->value, ECTL_FP32, batch->count);
-        *peak = largest > *peak ? largest : *peak;
-    }
-    return first_free <= payload->dim;
+    *peak = kernels->peak_of_values(payload);
+    return kernels->indices_are_sound(payload);
 }
 
 /* The first unused entry of the batch whose index is `index` or more. */
@@ -163,19 +150,28 @@ void ectl_reader_write(ectl_reader *reader, ectl_range range, float *target) {
         ectl_reader_add(reader, range, 1, target);
         return;
     }
+    /* With more to decode, prefetching hides the stores behind that work. */
+    const bool past_cache = reader->payload->count < reader->payload->dim / 32 &&
+                            ectl_pays_past_cache((range.end - range.begin) * sizeof *target);
     _Alignas(64) float room[ECTL_TILE];
     for (size_t count = 0; range.begin < range.end; range.begin += count, target += count) {
         count = ectl_min(ECTL_TILE, range.end - range.begin);
+        const bool whole_tile = range.begin % ECTL_TILE == 0 && count == ECTL_TILE;
+        float *place = whole_tile && !past_cache ? target : room;
+        const void *values = place;
         if (has_every_entry(reader)) {
-            bool whole_tile = range.begin % ECTL_TILE == 0 && count == ECTL_TILE;
-            const void *values = next_values(reader, range, whole_tile ? target : room, &count);
-            if (values != target)
-                memcpy(target, values, count * sizeof *target);
+            values = next_values(reader, range, place, &count);
         } else {
-            reader->kernels->clear(target, count);
-            ectl_reader_add(reader, (ectl_range){range.begin, range.begin + count}, 1, target);
+            reader->kernels->clear(place, count);
+            ectl_reader_add(reader, (ectl_range){range.begin, range.begin + count}, 1, place);
         }
+        if (past_cache)
+            ectl_copy_past_cache(target, values, count * sizeof *target);
+        else if (values != target)
+            memcpy(target, values, count * sizeof *target);
     }
+    if (past_cache)
+        ectl_finish_past_cache();
 }
 
 void ectl_payload_add(const ectl_kernels *kernels, const ectl_payload *payload, ectl_range range,

@@ -3,6 +3,7 @@
 import re
 import struct
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from definitions import SPECS
-from econtrol import Client, decompress
+from econtrol import Client, Server, decompress
 from running import COMMAND
-from second_reader import FORMATS, read_message
+from second_reader import FORMATS, Reader, checksum, read_message
 from second_reader_of_states import read_any
 
 
@@ -67,6 +68,62 @@ def test_m_is_the_sum_of_the_parts_that_are_not_for_h(method, for_h):
     header, parts, _ = read_message(message)
     assert header["for_h"] == for_h
     np.testing.assert_array_equal(decompress(message), sum(parts[: for_h.count(False)]))
+
+
+def sealed(body):
+    return bytes(body) + struct.pack("<I", checksum(bytes(body)))
+
+
+@pytest.mark.parametrize(
+    ("dim", "keep"), [(40, 5), (64, 16), (300, 17), (99, 70), (9000, 33), (30000, 3601)]
+)
+def test_forged_indices_pass_only_if_they_rise_within_the_vector(dim, keep):
+    random = np.random.default_rng(dim)
+    v = random.standard_normal(dim) * (1 + np.arange(dim) // 8 % 3)  # so that entries cluster
+    body = Client(dim, "compressed-sgd", f"topk:{keep}").encode(v)[:-4]
+    start, verdicts = 44 + 4 * keep, set()
+    low_bits = max((dim - keep) // keep, 1).bit_length() - 1
+    highs = -(-keep * low_bits // 8) * 8
+    for _ in range(150):
+        bits = np.unpackbits(np.frombuffer(body[start:], "u1"), bitorder="little")
+        at = random.integers(highs + keep + (dim - keep >> low_bits) - 1)
+        bits[at : at + random.integers(1, 3)] ^= 1
+        forged = np.packbits(bits, bitorder="little").tobytes()
+        sound = bits[highs:].sum() == keep
+        if sound:
+            indices = Reader(forged).indices(keep, dim)
+            sound = np.all(np.diff(indices, append=dim) > 0)
+        verdicts.add(bool(sound))
+        for isa in None, "scalar":
+            server = Server(dim, 1, "compressed-sgd", f"topk:{keep}", isa=isa)
+            with nullcontext() if sound else pytest.raises(ValueError, match="out of order"):
+                m = server.aggregate([sealed(body[:start] + forged)])
+                assert np.array_equal(m.nonzero()[0], indices)
+    assert verdicts == {False, True}
+
+
+@pytest.mark.parametrize("fit", [(np.nan, 0), (1, np.inf), (2.0**124, 0), (1, 2.0**122)])
+def test_a_forged_fit_is_refused(fit):
+    body = bytearray(Client(999, "compressed-sgd", "topk:200,values=q4").encode(np.arange(999.0)))
+    struct.pack_into("<2f", body, 44 + 8 + 64, *fit)
+    with pytest.raises(ValueError, match="NaN, infinity"):
+        decompress(sealed(body[:-4]))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+def test_outputs_that_bypass_the_cache_are_the_same(dtype):
+    dim = (32 << 20) // np.dtype(dtype).itemsize + 13
+    v = np.zeros(dim, dtype)
+    v[::61] = v[-1] = 3
+    message = Client(dim, "compressed-sgd", "topk:2%").encode(v)
+    out = np.ones(dim + 2, dtype)
+    server = Server(dim, 1, "compressed-sgd", "topk:2%")
+    server.aggregate([message], np.split(out[1:-1], [5003, 5010]))
+    assert np.array_equal(out.view("u1"), np.concatenate([out[:1], v, out[:1]]).view("u1"))
+    if dtype == "f4":
+        out[:] = 1
+        assert np.array_equal(decompress(message, out[1:-1]), v)
+    assert out[0] == out[-1] == 1
 
 
 def test_headers_slices_and_state_are_as_specified():
