@@ -6,9 +6,6 @@
 
 #include "kernels/pairs.h"
 
-/* The encoder calls these from many places. */
-#define CALLED static __device__ __attribute__((noinline))
-
 struct panel_room {
     ectl_panel_room usual;
     int32_t runs[CREW][4][ECTL_RUN_ROOM];
@@ -186,16 +183,18 @@ INLINE void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float 
     const unsigned columns = (unsigned)job->columns;
     const unsigned across = (unsigned)ectl_padded(columns) / 2;
     const unsigned stride = (unsigned)column_wise_stride(columns);
+    uint32_t *of_rows = (uint32_t *)room->row_wise;
+    uint32_t *of_columns = (uint32_t *)room->column_wise;
     for (unsigned first = threadIdx.x; first < (rows + 1) / 2 * across;
          first += AT_ONCE * CREW_THREADS) {
-        uint32_t square[AT_ONCE][4];
+        uint32_t square[AT_ONCE][2][2];
         EACH (k, AT_ONCE)
             EACH (j, 4) {
                 const unsigned row = (first + k * CREW_THREADS) / across * 2 + j / 2;
                 const unsigned column = (first + k * CREW_THREADS) % across * 2 + j % 2;
                 const unsigned at = row * columns + column;
                 const float value = row < rows && column < columns ? room->values[at] : 0;
-                square[k][j] = (uint32_t)nearest_16(factor * value)[0];
+                square[k][j / 2][j % 2] = (uint32_t)nearest_16(factor * value)[0];
             }
         EACH (k, AT_ONCE) {
             const unsigned down = (first + k * CREW_THREADS) / across;
@@ -205,9 +204,8 @@ INLINE void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float 
                 const unsigned in_column = down * stride + 2 * along + j;
                 if (2 * down >= rows)
                     continue;
-                ((uint32_t *)room->row_wise)[in_row] = square[k][2 * j] | square[k][2 * j + 1]
-                                                                              << 16;
-                ((uint32_t *)room->column_wise)[in_column] = square[k][j] | square[k][2 + j] << 16;
+                of_rows[in_row] = square[k][j][0] | square[k][j][1] << 16;
+                of_columns[in_column] = square[k][0][j] | square[k][1][j] << 16;
             }
         }
     }

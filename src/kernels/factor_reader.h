@@ -16,6 +16,7 @@ INLINE uint64_t layer_bits(const layer_reader *in, size_t at) {
     if (__builtin_expect(at / 8 + sizeof word <= in->size, 1)) {
         word = word_at(in->bytes + at / 8);
     } else {
+        ROLLED
         for (size_t i = in->size; i > at / 8; i--)
             word = word << 8 | in->bytes[i - 1];
     }

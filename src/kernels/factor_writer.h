@@ -49,8 +49,8 @@ INLINE factor_coding shorter_coding(const int32_t *codes, uint32_t count, uint32
  * magnitude rounds up from somewhere between 0.5 and 0.625, which its place decides. That spares
  * bits, and equal magnitudes do not all vanish at the same step.
  */
-ROUTINE factor_coding round_factor(const float *values, size_t count, float per_step,
-                                   int32_t *codes) {
+CALLED factor_coding round_factor(const float *values, size_t count, float per_step,
+                                  int32_t *codes) {
     const uint32_t golden = 0x9E3779B1U;
     vu hash = (vu)vi_lane_numbers() * golden;
     vi nonzero = vi_all(0);
@@ -88,6 +88,7 @@ INLINE void put_bits(layer_writer *out, uint64_t bits, unsigned count) {
 }
 
 INLINE void put_unary(layer_writer *out, unsigned zeros) {
+    ROLLED
     for (; zeros >= MOST_BITS_PUT; zeros -= MOST_BITS_PUT)
         put_bits(out, 0, MOST_BITS_PUT);
     put_bits(out, UINT64_C(1) << zeros, zeros + 1);
@@ -104,17 +105,20 @@ INLINE void put_quotients(layer_writer *out, const int32_t *numbers, size_t coun
             length += (unsigned)(numbers[j] >> shift) + 1;
             word |= UINT64_C(1) << length % 64;
         }
-        if (__builtin_expect(length <= MOST_BITS_PUT, 1))
+        if (__builtin_expect(length <= MOST_BITS_PUT, 1)) {
             put_bits(out, word >> 1, length);
-        else
-            for (size_t j = i; j < i + AT_ONCE; j++)
-                put_unary(out, (unsigned)numbers[j] >> shift);
+            continue;
+        }
+        ROLLED
+        for (size_t j = i; j < i + AT_ONCE; j++)
+            put_unary(out, (unsigned)numbers[j] >> shift);
     }
+    ROLLED
     for (; i < count; i++)
         put_unary(out, (unsigned)numbers[i] >> shift);
 }
 
-ROUTINE void write_run(layer_writer *to, const int32_t *numbers, size_t count, unsigned shift) {
+CALLED void write_run(layer_writer *to, const int32_t *numbers, size_t count, unsigned shift) {
     enum { BITS_AT_ONCE = 32 };
     layer_writer out = *to;
     for (unsigned low = 0; low < shift; low++) {

@@ -83,7 +83,7 @@ ROUTINE float dot_product(const float *one, const float *other, size_t count) {
  * The `ridge` is added to each square as a share of it, so a vector that repeats others shrinks.
  * Elimination turns [gram, I] into [R, inverse of R'], where gram = R' R.
  */
-ROUTINE grid whitener_of(grid gram, float ridge, ectl_panel_room *room) {
+CALLED grid whitener_of(grid gram, float ridge, ectl_panel_room *room) {
     float(*rows)[2 * ECTL_LAYER_RANK] = room->elimination;
     for (size_t i = 0; i < gram.rows && place_in_crew() == 0; i++) {
         const float *squares = gram.data + i * gram.stride;
@@ -111,7 +111,7 @@ ROUTINE grid whitener_of(grid gram, float ridge, ectl_panel_room *room) {
 }
 
 /* Scales each column to fill the steps, where it lies, and rounds it to pairs. */
-ROUTINE grid rounded_to_pairs(grid source, float *target) {
+CALLED grid rounded_to_pairs(grid source, float *target) {
     const grid result = grid_at(target, (source.rows + 1) / 2, source.columns);
     for (size_t j = 0; j < source.columns; j += LANES) {
         float *column = source.data + j;

@@ -13,7 +13,9 @@
 #define LANES_ARE_THREADS
 #define INLINE static __device__ __forceinline__
 #define ROUTINE static __device__ inline
+#define CALLED static __device__ __attribute__((noinline))
 #define UNROLL(times) _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 /* A kernel that has a SCRATCH runs with this many threads to a block. */
 enum { ROUTINE_THREADS = 64, VECTORS_PER_BLOCK = ROUTINE_THREADS / LANES };

@@ -16,8 +16,10 @@
 
 /* For a kernel that a GPU runs too, and for its working arrays; half_warp.h has the rules. */
 #define ROUTINE static
+#define CALLED static /* a ROUTINE that nvcc should not copy into each of its many callers */
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL(times) PRAGMA(GCC unroll times)
+#define ROLLED /* before a loop that seldom runs, of which nvcc would make many copies */
 #define SCRATCH(type, name, count) _Alignas(64) type name[count]
 
 typedef float vf __attribute__((vector_size(4 * LANES)));
