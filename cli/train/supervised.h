@@ -2,6 +2,7 @@
 #ifndef CLI_TRAIN_SUPERVISED_H
 #define CLI_TRAIN_SUPERVISED_H
 
+#include "data/classes.h"
 #include "data/sites.h"
 #include "train/problem.h"
 
@@ -59,6 +60,17 @@ static inline void sum_over_ranks(const supervised *self, double *values, size_t
 static inline double probability_of_row(const supervised *self, uint32_t row) {
     return probability_of(self->sampling, self->row_names ? self->row_names[row] : row);
 }
+
+/* Leaves `classes` empty for regression. Sites tell their labels only if those may be classes. */
+bool choose_classes(arena *memory, const supervised *self, const model_choice *model,
+                    class_list *classes, failure *why);
+
+/* Those whose class the training data has. */
+bool choose_test_rows(arena *memory, supervised *self, bool test_is_own, class_list classes,
+                      failure *why);
+
+/* Once the network has its shape: sets its intercept and gain, and the losses to judge a run by. */
+void suit_labels(arena *memory, supervised *self, size_t classes, bool automatic_step);
 
 /* The rows of one file, or those that the sites have. */
 bool deal_shards(arena *memory, supervised *self, train_options *options, size_t classes,
