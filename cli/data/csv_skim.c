@@ -48,9 +48,8 @@ static const char *find_text(const char *at, char separator, pending_cell *cell)
     return !is_quoted ? end : *end == '"' ? end + 1 : NULL;
 }
 
-/* Inlined, it would take the registers that the numbers need. */
-__attribute__((noinline)) static const char *pass_text(csv_skim *skim, const sheet *cells,
-                                                       size_t column, const char *at) {
+static inline const char *pass_text(csv_skim *skim, const sheet *cells, size_t column,
+                                    const char *at) {
     const table_column *kind = &cells->own.columns[column];
     pending_cell cell = {.column = column};
     const char *end = find_text(at, skim->separator, &cell);
@@ -86,7 +85,7 @@ void csv_skim_line(csv_skim *skim, const sheet *cells, char decimal, text_place 
                               ? take_plain_number(&in_registers, column, at, mark)
                               : NULL;
         const char *next = end ? after_cell(end, separator, column + 1 == width) : NULL;
-        if (__builtin_expect(!next, false)) {
+        if (!next) {
             if (is_padding(*at, separator)) {
                 at++;
                 continue;

@@ -6,7 +6,8 @@
 
 #include "data/file.h"
 
-enum { SLOTS_PER_WORD = 4 }; /* at least, so that a second try is rare */
+/* With this much room, a word is nearly always in the first slot that is tried. */
+enum { SLOTS_PER_WORD = 4, FEWEST_SLOTS = 128 };
 
 /* A word's first bytes, filled up with zeros. A short word is hashed and compared by this alone. */
 typedef struct word_head {
@@ -70,7 +71,7 @@ static void fill_slot(vocabulary *words, size_t number) {
 }
 
 static void double_slots(arena *memory, vocabulary *words) {
-    words->slot_count = larger(2 * words->slot_count, 16);
+    words->slot_count = larger(2 * words->slot_count, FEWEST_SLOTS);
     memset(GROW(memory, words->slots, words->slot_count), 0,
            words->slot_count * sizeof *words->slots);
     for (size_t i = 0; i < words->count; i++)
