@@ -1,6 +1,6 @@
-# The benchmarks' streaming passes. The first is the one that `econtrol bench` uses.
-add_library(stream MODULE ../cli/base/vectors.c rounds.c transfer.c)
-target_include_directories(stream PRIVATE ../cli)
+# The benchmarks' loops in C.
+add_library(stream MODULE rounds.c transfer.c)
+target_include_directories(stream PRIVATE ../cli ../src)
 target_link_libraries(stream PRIVATE econtrol_shared)
 
 add_executable(load load.c)

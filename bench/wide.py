@@ -17,7 +17,7 @@ from wide_inputs import INPUTS, Input
 from wide_peers import Peer
 
 CLIENTS = 8
-ROUNDS_TO_EVOLVE = 40
+ROUNDS_TO_EVOLVE = 30
 
 
 class Codec(NamedTuple):
@@ -43,6 +43,11 @@ CODECS = {
         "diana",
         "natural",
         lambda given, ours: [wide_peers.diana_natural(given, ours.description.beta)],
+    ),
+    "flat default": Codec(
+        "damped",
+        "topk:30%,values=q4",
+        lambda given, ours: [wide_peers.econtrol_top_k(given, 0.3, ours.error(), ours.estimator())],
     ),
     "default": Codec(
         "auto", "auto", lambda given, _: [wide_peers.power_sgd(given, rank) for rank in (4, 16)]
@@ -192,6 +197,8 @@ def main() -> None:
     for name, isa in [*cases, *(("transformer", isa) for isa in options.isas)]:
         given, title = INPUTS[name](), f"{name}, {isa}" if isa else name
         for codec in options.codecs:
+            if codec == "flat default" and title != "one tensor":
+                continue
             results |= report(f"{title} | {codec}", time_codec(given, CODECS[codec], isa))
     print_head("Input | State | Save, ms | Passes | Peers | Load, ms | Passes | Peers", 2)
     for name in options.saved:

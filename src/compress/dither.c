@@ -28,32 +28,24 @@ static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_POWERS, ectl_code_width(spec->levels));
 }
 
+/* The two differ only in whether the base can be chosen. */
+#define DITHERING                                                                                  \
+    .value = ECTL_LEVELS, .random = true, .constants = constants,                                  \
+    .largest_payload = largest_payload, .quantiser = ectl_dithering,                               \
+    .create = ectl_tile_norms_create, .destroy = ectl_release, .encode = ectl_encode_tiles
+
 const ectl_family ectl_dither_exp = {
     .item = {"dither-exp", "dither-exp:7,base=4,norm=inf",
              "each entry, without bias, to 0 or one of that many levels, which fall from the "
              "vector's norm by the base"},
-    .value = ECTL_LEVELS,
     .options = 1 << ECTL_BASE | 1 << ECTL_NORM,
     .poster = {10, "yyyynynyy"},
-    .random = true,
-    .constants = constants,
-    .largest_payload = largest_payload,
-    .quantiser = ectl_dithering,
-    .create = ectl_tile_norms_create,
-    .destroy = ectl_release,
-    .encode = ectl_encode_tiles,
+    DITHERING,
 };
 
 const ectl_family ectl_dither_natural = {
     .item = {"dither-natural", "dither-natural:15", "dither-exp in base 2"},
-    .value = ECTL_LEVELS,
     .options = 1 << ECTL_NORM,
     .poster = {11, "yyyynynyy"},
-    .random = true,
-    .constants = constants,
-    .largest_payload = largest_payload,
-    .quantiser = ectl_dithering,
-    .create = ectl_tile_norms_create,
-    .destroy = ectl_release,
-    .encode = ectl_encode_tiles,
+    DITHERING,
 };

@@ -34,7 +34,7 @@ INLINE vi vi_count_greater(vi count, vi a, vi b) {
 }
 
 INLINE lanemask vi_overlap(vi a, vi b) {
-    return vi_greater(vi_all(0), (a & b) != 0);
+    return vi_greater(a & b, vi_all(0));
 }
 
 INLINE vf vf_larger_magnitude(vf a, vf b) {

@@ -35,7 +35,7 @@ INLINE lanemask vi_greater(vi a, vi b);
 /* count + 1 in the lanes where a > b. */
 INLINE vi vi_count_greater(vi count, vi a, vi b);
 
-/* The lanes in which a and b share a bit. */
+/* The lanes in which a and b share a bit. b is not negative. */
 INLINE lanemask vi_overlap(vi a, vi b);
 
 /* a | b in the masked lanes, a in the others. Bits beyond the lanes are ignored. */
