@@ -36,8 +36,7 @@ static uint32_t take_turns(array source, array state, array target, bool past_ca
         EACH_LINE(source, sum += *fetching_ahead(line))
         EACH_LINE(state, *fetching_ahead(line) += sum)
         if (past_cache)
-            EACH_LINE(target, ectl_copy_past_cache(__builtin_assume_aligned(line, CACHE_LINE),
-                                                   zeros, CACHE_LINE))
+            EACH_LINE(target, ectl_copy_past_cache(line, zeros, CACHE_LINE))
         else
             EACH_LINE(target, memcpy(fetching_ahead(line), zeros, CACHE_LINE))
     }

@@ -3,7 +3,8 @@ list(APPEND sources kernels/dispatch.c kernels/scalar.c)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND sources kernels/avx2.c kernels/avx512.c)
-  set(avx2 -mavx2 -mbmi -mbmi2 -mf16c -mfma -mpopcnt)
+  # A short loop that straddles two cache lines can take half as long again.
+  set(avx2 -falign-loops=64 -mavx2 -mbmi -mbmi2 -mf16c -mfma -mpopcnt)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
   set_source_files_properties(kernels/avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
   set_source_files_properties(kernels/avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")

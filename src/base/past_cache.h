@@ -10,30 +10,26 @@
 #include <emmintrin.h>
 #endif
 
+enum { ECTL_PAST_CACHE_UNIT = 16 }; /* bytes */
+
 /* A shorter output may still be in cache for its reader. */
 static inline bool ectl_pays_past_cache(size_t size) {
-#ifdef __SSE2__
     return size >= 32 << 20;
-#else
-    (void)size;
-    return false;
-#endif
 }
 
+static inline bool ectl_suits_past_cache(const void *target) {
+    return (uintptr_t)target % ECTL_PAST_CACHE_UNIT == 0;
+}
+
+/* Whole units, to a target that suits. */
 static inline void ectl_copy_past_cache(void *target, const void *source, size_t size) {
-    char *to = target;
-    const char *from = source;
-    size_t done = 0;
 #ifdef __SSE2__
-    done = ectl_min(-(uintptr_t)to % sizeof(__m128i), size);
-    if (done > 0)
-        memcpy(to, from, done);
 #pragma GCC unroll 4
-    for (; done + sizeof(__m128i) <= size; done += sizeof(__m128i))
-        _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
+    for (size_t i = 0; i < size / ECTL_PAST_CACHE_UNIT; i++)
+        _mm_stream_si128((__m128i *)target + i, _mm_loadu_si128((const __m128i *)source + i));
+#else
+    memcpy(target, source, size);
 #endif
-    if (done < size)
-        memcpy(to + done, from + done, size - done);
 }
 
 /* Until this, another thread may not see the copies. */

@@ -28,20 +28,22 @@ static void deliver(const summing *job, float *mean_m, uint64_t at, void *target
     const ectl_sum *sum = job->sum;
     float *h = sum->h ? sum->h + at : NULL;
     /* A line that is only partly written past the cache is slow, so short runs go through it. */
-    if (!sum->factor && !(job->past_cache && count >= TILE / 4)) {
+    if (job->past_cache && dtype == ECTL_FP32 && count >= TILE / 4 &&
+        ectl_suits_past_cache(target)) {
+        job->kernels->combine_past_cache(mean_m, h, sum->beta, target, count);
+        return;
+    }
+    if (!sum->factor) {
         job->kernels->combine(mean_m, h, sum->beta, target, dtype, count);
         return;
     }
     _Alignas(64) float direction[ECTL_TILE];
     for (size_t done = 0; done < count; done += ECTL_TILE) {
         const size_t length = ectl_min(ECTL_TILE, count - done);
-        void *place = (char *)target + done * ectl_dtype_size(dtype);
-        job->kernels->combine(mean_m + done, h ? h + done : NULL, sum->beta, direction,
-                              sum->factor ? ECTL_FP32 : dtype, length);
-        if (sum->factor)
-            job->kernels->add_to_output(place, dtype, direction, *sum->factor, length);
-        else
-            ectl_copy_past_cache(place, direction, length * ectl_dtype_size(dtype));
+        job->kernels->combine(mean_m + done, h ? h + done : NULL, sum->beta, direction, ECTL_FP32,
+                              length);
+        job->kernels->add_to_output((char *)target + done * ectl_dtype_size(dtype), dtype,
+                                    direction, *sum->factor, length);
     }
 }
 
@@ -146,7 +148,7 @@ static void sum_and_finish(void *context, ectl_part part) {
 }
 
 void ectl_host_sum(const ectl_machine *machine, const ectl_sum *sum) {
-    const size_t size = sum->dim * ectl_dtype_size(sum->arrays->dtype);
+    const size_t size = sum->dim * sizeof(float);
     ectl_team_run(machine->team, sum_and_finish,
                   &(summing){.kernels = machine->kernels,
                              .sum = sum,

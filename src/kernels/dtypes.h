@@ -26,6 +26,21 @@ INLINE void store_as(void *array, ectl_dtype dtype, size_t i, vf x, size_t lanes
         vi_store_narrow(target, narrowed(dtype, x), lanes);
 }
 
+/* Where decoded values go. base/past_cache.h says which places suit the second way. */
+typedef struct {
+    float *values;
+    bool past_cache;
+} values_target;
+
+INLINE void put_values(values_target to, size_t i, vf x, size_t lanes) {
+    if (to.past_cache && lanes == LANES) {
+        vi_store_past_cache(to.values + i, (vi)x);
+        return;
+    }
+    prefetch(to.values + i, PREFETCH_BYTES);
+    vf_store(to.values + i, x, lanes);
+}
+
 /* Calls an inline function with its first argument a constant, so each type gets its own loop. */
 #define BY_DTYPE(function, dtype, ...)                                                             \
     ((dtype) == ECTL_FP32   ? function(ECTL_FP32, __VA_ARGS__)                                     \

@@ -122,6 +122,7 @@ typedef struct {
     void (*replay)(const ectl_stretch *stretch);
     void (*combine)(float *mean_m, float *h, float beta, void *direction, ectl_dtype dtype,
                     size_t count);
+    void (*combine_past_cache)(float *mean_m, float *h, float beta, float *direction, size_t count);
 
     /* select.h */
     ectl_tally (*tally)(const float *values, size_t count, ectl_key key);
@@ -162,7 +163,7 @@ typedef struct {
     void (*pack_tile)(ectl_value_format format, ectl_shape shape, int32_t *codes, size_t count,
                       uint8_t *target);
     void (*unpack_tile)(ectl_value_format format, ectl_shape shape, const uint8_t *source,
-                        size_t count, ectl_rungs *table, float *values);
+                        size_t count, ectl_rungs *table, float *values, bool past_cache);
 
     /* factor_reader.h, products.h and panel_encoder.h */
     ectl_product (*read_layer)(const uint8_t *layer, size_t size, size_t rows, size_t columns,

@@ -252,32 +252,30 @@ INLINE vf with_sign(vf magnitude, vi codes) {
 
 /* `reach` is at least the number of rungs. */
 INLINE void look_up_powers(int32_t reach, const float *rungs, int32_t highest, bool has_zero,
-                           const int32_t *codes, size_t count, float *values) {
+                           const int32_t *codes, size_t count, values_target to) {
     EACH_VECTOR(count, {
-        prefetch(values + i, PREFETCH_BYTES);
         vi code = vi_load(codes + i, lanes);
         vi level = vi_min(code >> 1, vi_all(highest));
         vi rung = (vi)vf_lookup(rungs, reach, level);
-        vf_store(values + i, with_sign((vf)(rung & (level >= (int32_t)has_zero)), code), lanes);
+        put_values(to, i, with_sign((vf)(rung & (level >= (int32_t)has_zero)), code), lanes);
     });
 }
 
 /* The rungs are normal numbers, but for a lowest that stands for zero. */
 INLINE void shift_to_powers(int32_t shift, float top, int32_t highest, bool has_zero,
-                            const int32_t *codes, size_t count, float *values) {
+                            const int32_t *codes, size_t count, values_target to) {
     const uint32_t lowest = (uint32_t)ectl_key_of(top) - ((uint32_t)highest << shift);
     const vi zero_level = vi_all(has_zero ? 0 : -1);
     EACH_VECTOR(count, {
-        prefetch(values + i, PREFETCH_BYTES);
         vi code = vi_load(codes + i, lanes);
         vi level = vi_min(code >> 1, vi_all(highest));
         vi rung = (vi)(((vu)level << (uint32_t)shift) + lowest);
-        vf_store(values + i, with_sign((vf)(rung & (level > zero_level)), code), lanes);
+        put_values(to, i, with_sign((vf)(rung & (level > zero_level)), code), lanes);
     });
 }
 
 INLINE void values_of_powers(ectl_shape shape, ectl_rungs *table, const int32_t *codes,
-                             size_t count, float *values) {
+                             size_t count, values_target to) {
     const int32_t bottom = ectl_bottom_of(ECTL_VALUES_POWERS, shape);
     const int32_t highest = shape.top - bottom;
     const float *rungs = ectl_rungs_from(table, (size_t)bottom, (size_t)shape.top);
@@ -285,21 +283,20 @@ INLINE void values_of_powers(ectl_shape shape, ectl_rungs *table, const int32_t 
     const bool has_zero = shape.has_zero || bottom == 0;
     if (shift && highest > 0 && rungs[has_zero] > 0x1p-126F &&
         ectl_key_of(rungs[highest]) < ECTL_KEY_INFINITY)
-        shift_to_powers(shift, rungs[highest], highest, has_zero, codes, count, values);
+        shift_to_powers(shift, rungs[highest], highest, has_zero, codes, count, to);
     else if (highest < NEAR)
-        look_up_powers(NEAR, rungs, highest, has_zero, codes, count, values);
+        look_up_powers(NEAR, rungs, highest, has_zero, codes, count, to);
     else
-        look_up_powers(highest + 1, rungs, highest, has_zero, codes, count, values);
+        look_up_powers(highest + 1, rungs, highest, has_zero, codes, count, to);
 }
 
 INLINE void values_of_steps(ectl_shape shape, float step, const int32_t *codes, size_t count,
-                            float *values) {
+                            values_target to) {
     const int32_t bottom = ectl_bottom_of(ECTL_VALUES_STEPS, shape);
     EACH_VECTOR(count, {
-        prefetch(values + i, PREFETCH_BYTES);
         vi code = vi_load(codes + i, lanes);
         vf magnitude = step * __builtin_convertvector((code >> 1) + bottom, vf);
-        vf_store(values + i, with_sign(magnitude, code), lanes);
+        put_values(to, i, with_sign(magnitude, code), lanes);
     });
 }
 

@@ -54,11 +54,14 @@ INLINE size_t take_in_entries(const ectl_batch *m, size_t entry, ectl_range rang
 }
 
 INLINE void combine_typed(ectl_dtype dtype, float *mean_m, float *h, float beta, void *direction,
-                          size_t count) {
+                          bool past_cache, size_t count) {
     EACH_VECTOR(count, {
         vf m = vf_load(mean_m + i, lanes);
         vf mean_h = h ? vf_load(h + i, lanes) : (vf){0};
-        store_as(direction, dtype, i, mean_h + m, lanes);
+        if (past_cache && lanes == LANES)
+            vi_store_past_cache((float *)direction + i, (vi)(mean_h + m));
+        else
+            store_as(direction, dtype, i, mean_h + m, lanes);
         if (h)
             vf_store(h + i, taken_in(mean_h, beta, m), lanes);
         vf_store(mean_m + i, (vf){0}, lanes);
@@ -148,5 +151,10 @@ static void filter(const void *g, ectl_dtype dtype, const float *old, float weig
 /* `mean_m` comes back zeroed. */
 static void combine(float *mean_m, float *h, float beta, void *direction, ectl_dtype dtype,
                     size_t count) {
-    BY_DTYPE(combine_typed, dtype, mean_m, h, beta, direction, count);
+    BY_DTYPE(combine_typed, dtype, mean_m, h, beta, direction, false, count);
+}
+
+static void combine_past_cache(float *mean_m, float *h, float beta, float *direction,
+                               size_t count) {
+    combine_typed(ECTL_FP32, mean_m, h, beta, direction, true, count);
 }

@@ -79,11 +79,13 @@ ROUTINE void pack_tile(ectl_value_format format, ectl_shape shape, int32_t *code
 }
 
 ROUTINE void unpack_tile(ectl_value_format format, ectl_shape shape, const uint8_t *source,
-                         size_t count, ectl_rungs *table, float *values) {
+                         size_t count, ectl_rungs *table, float *values, bool past_cache) {
+    const values_target to = {values, past_cache};
     if (shape.width % ECTL_RAW_WIDTH == 0) {
-        EACH_VECTOR(
-            count,
-            vi_store(values + i, shape.width ? vi_load(source + 4 * i, lanes) : vi_all(0), lanes));
+        EACH_VECTOR(count, {
+            const vi bits = shape.width ? vi_load(source + 4 * i, lanes) : vi_all(0);
+            put_values(to, i, (vf)bits, lanes);
+        });
         return;
     }
     SCRATCH(int32_t, codes, ECTL_TILE);
@@ -92,7 +94,7 @@ ROUTINE void unpack_tile(ectl_value_format format, ectl_shape shape, const uint8
     else
         unpack_planes(source, count, shape.width, codes);
     if (format == ECTL_VALUES_POWERS)
-        values_of_powers(shape, table, codes, count, values);
+        values_of_powers(shape, table, codes, count, to);
     else
-        values_of_steps(shape, (float)table->ladder.lowest, codes, count, values);
+        values_of_steps(shape, (float)table->ladder.lowest, codes, count, to);
 }

@@ -113,7 +113,8 @@ ROUTINE void unpack_powers(unsigned width, const uint8_t *source, ectl_rungs *ta
                            size_t count) {
     SCRATCH(int32_t, code, ECTL_BATCH);
     unpack_planes(source, count, width, code);
-    values_of_powers((ectl_shape){width, true, (1 << width) / 2 - 1}, table, code, count, values);
+    const values_target to = {values, false};
+    values_of_powers((ectl_shape){width, true, (1 << width) / 2 - 1}, table, code, count, to);
 }
 
 /* In any format but powers. The values are finite and not zero. `target` is the payload's start. */

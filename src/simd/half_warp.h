@@ -147,6 +147,10 @@ INLINE void vi_store(void *target, vi x, size_t lanes) {
         ((any_word *)target)[own_lane()] = x.value;
 }
 
+INLINE void vi_store_past_cache(void *target, vi x) {
+    vi_store(target, x, LANES);
+}
+
 INLINE vi vi_load_narrow(const void *source, size_t lanes) {
     return own_lane() < lanes ? ((const uint16_t *)source)[own_lane()] : 0;
 }

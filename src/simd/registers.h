@@ -1,5 +1,7 @@
 /* What the CPUs share: a vector is a register, so one thread reaches all its lanes. */
 
+#include "base/past_cache.h"
+
 typedef uint16_t __attribute__((aligned(1), may_alias)) loose_u16;
 
 #ifndef HAS_MASK_REGISTERS
@@ -28,6 +30,11 @@ INLINE void vi_store(void *target, vi x, size_t lanes) {
         vi_store_part(target, x, 4 * lanes);
     else
         memcpy(target, &x, sizeof x);
+}
+
+/* For a target that suits it. */
+INLINE void vi_store_past_cache(void *target, vi x) {
+    ectl_copy_past_cache(target, &x, sizeof x);
 }
 
 INLINE vi vi_load_narrow(const void *source, size_t lanes) {

@@ -78,9 +78,9 @@ typedef struct {
 
 /* A tile's codes are a sign and `width - 1` bits of level, counted from ectl_bottom_of(). */
 typedef struct {
-    unsigned width; /* 0: all zeros; ECTL_RAW_WIDTH: floats */
-    bool has_zero;  /* for which the bottom level then stands */
-    int32_t top;    /* the highest level; only powers send it */
+    unsigned width;    /* 0: all zeros; ECTL_RAW_WIDTH: floats */
+    unsigned has_zero; /* for which the bottom level then stands; a bool is slow to pass */
+    int32_t top;       /* the highest level; only powers send it */
 } ectl_shape;
 
 ECTL_INLINE int32_t ectl_bottom_of(ectl_value_format format, ectl_shape shape) {

@@ -88,13 +88,14 @@ static bool has_every_entry(const ectl_reader *reader) {
 }
 
 /* The first values of the range, and in `count` how many. `room` holds a tile. */
-static const void *next_values(ectl_reader *reader, ectl_range range, float *room, size_t *count) {
+static const void *next_values(ectl_reader *reader, ectl_range range, float *room, bool past_cache,
+                               size_t *count) {
     if (reader->payload->encoding == ECTL_DENSE) {
         *count = range.end - range.begin;
         return reader->payload->data + range.begin * sizeof(float);
     }
     ectl_range tile = ectl_tile_decode(reader->kernels, reader->payload, &reader->cursor,
-                                       &reader->rungs, range.begin, room);
+                                       &reader->rungs, range.begin, room, past_cache);
     *count = ectl_min(range.end, tile.end) - range.begin;
     return room + (range.begin - tile.begin);
 }
@@ -107,7 +108,7 @@ static void add_every_entry(ectl_reader *reader, ectl_range range, ectl_targets 
     _Alignas(64) float room[ECTL_TILE];
     for (size_t offset = 0, count = 0; range.begin < range.end;
          range.begin += count, offset += count * sizeof(float)) {
-        const void *values = next_values(reader, range, room, &count);
+        const void *values = next_values(reader, range, room, false, &count);
         if (to.first)
             reader->kernels->add_scaled((char *)to.first + offset, values, to.first_factor, count);
         if (to.second)
@@ -144,31 +145,40 @@ void ectl_reader_take_in(ectl_reader *reader, ectl_range range, void *e, void *h
     while (go_on(reader));
 }
 
+/* Only a whole tile may go past the cache. */
+static void write_in_tile(ectl_reader *reader, ectl_range range, float *target, bool past_cache) {
+    _Alignas(64) float room[ECTL_TILE];
+    size_t count = range.end - range.begin;
+    const void *values = target;
+    if (has_every_entry(reader)) {
+        values = next_values(reader, range, count == ECTL_TILE ? target : room, past_cache, &count);
+    } else {
+        /* With many entries, prefetching hides the stores behind the work of decoding. */
+        const bool few = reader->payload->count < reader->payload->dim / 32;
+        float *place = past_cache && few ? room : target;
+        reader->kernels->clear(place, count);
+        ectl_reader_add(reader, range, 1, place);
+        values = place;
+    }
+    if (values != target && past_cache)
+        ectl_copy_past_cache(target, values, count * sizeof(float));
+    else if (values != target)
+        memcpy(target, values, count * sizeof(float));
+}
+
 void ectl_reader_write(ectl_reader *reader, ectl_range range, float *target) {
     if (reader->payload->encoding == ECTL_LOW_RANK) {
         reader->kernels->clear(target, range.end - range.begin);
         ectl_reader_add(reader, range, 1, target);
         return;
     }
-    /* With more to decode, prefetching hides the stores behind that work. */
-    const bool past_cache = reader->payload->count < reader->payload->dim / 32 &&
-                            ectl_pays_past_cache((range.end - range.begin) * sizeof *target);
-    _Alignas(64) float room[ECTL_TILE];
-    for (size_t count = 0; range.begin < range.end; range.begin += count, target += count) {
-        count = ectl_min(ECTL_TILE, range.end - range.begin);
-        const bool whole_tile = range.begin % ECTL_TILE == 0 && count == ECTL_TILE;
-        float *place = whole_tile && !past_cache ? target : room;
-        const void *values = place;
-        if (has_every_entry(reader)) {
-            values = next_values(reader, range, place, &count);
-        } else {
-            reader->kernels->clear(place, count);
-            ectl_reader_add(reader, (ectl_range){range.begin, range.begin + count}, 1, place);
-        }
-        if (past_cache)
-            ectl_copy_past_cache(target, values, count * sizeof *target);
-        else if (values != target)
-            memcpy(target, values, count * sizeof *target);
+    const bool past_cache = ectl_pays_past_cache((range.end - range.begin) * sizeof *target);
+    while (range.begin < range.end) {
+        const size_t end = ectl_min((range.begin / ECTL_TILE + 1) * ECTL_TILE, range.end);
+        const bool suits = end - range.begin == ECTL_TILE && ectl_suits_past_cache(target);
+        write_in_tile(reader, (ectl_range){range.begin, end}, target, past_cache && suits);
+        target += end - range.begin;
+        range.begin = end;
     }
     if (past_cache)
         ectl_finish_past_cache();

@@ -56,11 +56,12 @@ bool ectl_tiles_are_sound(const ectl_kernels *kernels, const ectl_payload *paylo
 }
 
 ectl_range ectl_tile_decode(const ectl_kernels *kernels, const ectl_payload *payload,
-                            ectl_cursor *cursor, ectl_rungs *rungs, uint64_t index, float *values) {
+                            ectl_cursor *cursor, ectl_rungs *rungs, uint64_t index, float *values,
+                            bool past_cache) {
     while (cursor->entry + ECTL_TILE <= index)
         *cursor = after(payload, *cursor);
     const size_t count = count_at(payload, *cursor);
     kernels->unpack_tile(payload->format, ectl_shape_of(payload, index), codes_at(payload, *cursor),
-                         count, rungs, values);
+                         count, rungs, values, past_cache);
     return (ectl_range){cursor->entry, cursor->entry + count};
 }

@@ -49,6 +49,7 @@ bool ectl_tiles_are_sound(const ectl_kernels *kernels, const ectl_payload *paylo
  * part of the vector.
  */
 ectl_range ectl_tile_decode(const ectl_kernels *kernels, const ectl_payload *payload,
-                            ectl_cursor *cursor, ectl_rungs *rungs, uint64_t index, float *values);
+                            ectl_cursor *cursor, ectl_rungs *rungs, uint64_t index, float *values,
+                            bool past_cache);
 
 #endif

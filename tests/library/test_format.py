@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from definitions import SPECS
-from econtrol import Client, Server, decompress
+from econtrol import Client, Server, compress, decompress
 from running import COMMAND
 from second_reader import FORMATS, Reader, checksum, read_message
 from second_reader_of_states import read_any
@@ -110,20 +110,20 @@ def test_a_forged_fit_is_refused(fit):
         decompress(sealed(body[:-4]))
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f2"])
-def test_outputs_that_bypass_the_cache_are_the_same(dtype):
-    dim = (32 << 20) // np.dtype(dtype).itemsize + 13
-    v = np.zeros(dim, dtype)
-    v[::61] = v[-1] = 3
-    message = Client(dim, "compressed-sgd", "topk:2%").encode(v)
-    out = np.ones(dim + 2, dtype)
-    server = Server(dim, 1, "compressed-sgd", "topk:2%")
-    server.aggregate([message], np.split(out[1:-1], [5003, 5010]))
-    assert np.array_equal(out.view("u1"), np.concatenate([out[:1], v, out[:1]]).view("u1"))
-    if dtype == "f4":
-        out[:] = 1
-        assert np.array_equal(decompress(message, out[1:-1]), v)
-    assert out[0] == out[-1] == 1
+@pytest.mark.parametrize("spec", ["topk:2%", "round-int:1", "natural"])
+def test_outputs_that_bypass_the_cache_are_the_same(spec):
+    v = np.zeros((8 << 20) + 13, "f4")
+    v[2000::61] = v[-1] = 4
+    message, room = compress(v, spec), np.empty(v.size + 5, "f4")
+    for start in 1, 4:  # only the second is aligned
+        out = room[start:][: v.size]
+        room.fill(1)
+        assert np.array_equal(decompress(message, out), v)
+        out.fill(1)
+        server = Server(v.size, 1, "compressed-sgd", spec)
+        server.aggregate([message], np.split(out, [5003, 5010]))
+        assert np.array_equal(out, v)
+        assert room[start - 1] == room[start + v.size] == 1
 
 
 def test_headers_slices_and_state_are_as_specified():
