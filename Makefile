@@ -154,6 +154,7 @@ bench: build package
 	$(VENV)/python bench/projection.py
 	$(VENV)/python bench/loading.py
 	$(VENV)/python bench/growth.py
+	$(VENV)/python bench/flower_speed.py
 
 # It makes network namespaces, so it needs root.
 bench-network: package

@@ -23,7 +23,7 @@ from econtrol.flower import Compressed, CompressionMod
 from local_grid import App, LocalGrid
 from tables import print_row
 
-NODES, ROUNDS = 4, 4
+NODES, ROUNDS = 2, 4
 MODELS = {
     "51,000 in one array": (1, 64, 800),
     "256,000 in 1,000": (1000, 16, 16),
@@ -125,7 +125,7 @@ def cells(count: int, rows: int, columns: int) -> list[str]:
 
 def main() -> None:
     logging.getLogger("flwr").setLevel(logging.ERROR)
-    titles = ["Plain node", "Ours", "Ours with a state file", "Plain server", "Ours"]
+    titles = ["Plain node", "Our node", "With a state file", "Plain server", "Our server"]
     print_row("Parameters", titles)
     for name, sizes in MODELS.items():
         print_row(name, cells(*sizes))

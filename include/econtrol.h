@@ -102,7 +102,7 @@ typedef struct {
     const char *device; /* NULL or "cpu"; or "cuda:0", which then holds the state and all arrays */
     bool rollback; /* client: allow ectl_client_rollback(), for a second copy of e or the means */
     bool keep_client_estimators; /* server: keep each client's h, for one vector per client */
-    bool receiver;               /* server: its one client is the relay that has these settings */
+    bool receiver;               /* server: its one client is the relay with these settings */
     bool error_outside; /* ec: the caller keeps e, encodes e + g, and subtracts the message */
     bool no_overshoot;  /* client: the description's `scale` is at most 1 */
 } ectl_settings;
@@ -198,7 +198,10 @@ void ectl_client_use_stream(ectl_client *client, void *stream);
 /* Room for the next message. A method whose h starts at the gradient sends the first one dense. */
 size_t ectl_client_message_bound(const ectl_client *client);
 
-/* One round. After a failure the contents of `message` mean nothing. */
+/*
+ * One round. After a failure the contents of `message` mean nothing. Once e, h or a message has
+ * come near overflow, later rounds fail until the last is rolled back or the state is rescaled.
+ */
 ectl_status ectl_client_encode(ectl_client *client, const ectl_input *gradient, size_t array_count,
                                void *message, size_t capacity, size_t *size, ectl_error *error);
 

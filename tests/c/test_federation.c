@@ -302,6 +302,9 @@ static void a_failed_call_leaves_the_node_as_it_was(void **state) {
     (void)state;
     found(settings_of("damped", "topk:5%"));
     const blob first = order_for(0);
+    train(0, random_vector(4));
+    train(0, random_vector(5));
+    const blob older = node_state(0);
     train(0, random_vector(1));
     assert_ok(ectl_hub_publish(party.hub, random_vector(2), &last_error));
     const blob order = order_for(0);
@@ -312,11 +315,11 @@ static void a_failed_call_leaves_the_node_as_it_was(void **state) {
     other_model.data[42] ^= 1;
     reseal(other_model.data, other_model.size);
     assert_refused(follow(0, other_model), ECTL_OUT_OF_ORDER, "lacks");
-    for (size_t at = 0; at < before.size; at += 97) {
-        const blob damaged = copy_blob(before);
+    for (size_t at = 0; at < older.size; at += 157) {
+        const blob damaged = copy_blob(older);
         damaged.data[at] ^= 1;
         assert_int_not_equal(ectl_node_import(party.nodes[0], damaged.data, damaged.size, NULL), 0);
-        assert_int_not_equal(ectl_node_import(party.nodes[0], before.data, at, NULL), 0);
+        assert_int_not_equal(ectl_node_import(party.nodes[0], older.data, at, NULL), 0);
     }
     assert_same_blob(node_state(0), before);
 

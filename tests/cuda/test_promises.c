@@ -160,6 +160,32 @@ static void what_a_gpu_lacks_is_refused(void) {
     destroy_all();
 }
 
+/* The client that has confirmed its round does not screen the next. */
+static void a_value_past_the_limit_stops_a_client_with_state(void) {
+    ectl_settings settings = on_the_gpu("diana", "round-unbiased:200");
+    settings.start = ECTL_START_AT_GRADIENT;
+    settings.beta = 0;
+    settings.rollback = true;
+    create_all(settings);
+    for (size_t i = 0; i < DIM; i++)
+        values[i] = 1;
+    transfer(array, values, sizeof values, NULL);
+    for (size_t i = 0; i < 2; i++) {
+        ectl_bytes sent;
+        ectl_message_info info;
+        CHECK(encode(i, array, &sent) == ECTL_OK);
+        CHECK(ectl_client_rescale(clients[i], 1, 1e36, &last_error) == ECTL_OK);
+        CHECK(ectl_client_encode(clients[i], &(ectl_input){.length = DIM, .frozen = true}, 1,
+                                 messages[i], ROOM, &sent.size, &last_error) == ECTL_OK);
+        if (i == 0)
+            ectl_client_confirm(clients[i]);
+        CHECK(encode(i, array, &sent) == ECTL_OK);
+        CHECK(ectl_message_inspect(sent.data, sent.size, &info, NULL) == ECTL_OK && !info.entries);
+        CHECK_REFUSED(encode(i, array, &sent), ECTL_OVERFLOW, "diverged");
+    }
+    destroy_all();
+}
+
 int main(void) {
     array = on_gpu(sizeof values);
     const char *const compressors[] = {"topk:1%", "topk:5%,values=q2,block=500", "dither-natural:7",
@@ -170,6 +196,7 @@ int main(void) {
     }
     a_step_allocates_nothing_and_waits_at_most_once("neolithic", "topk:1%");
     a_misleading_sample_changes_nothing();
+    a_value_past_the_limit_stops_a_client_with_state();
     arrays_elsewhere_are_refused();
     what_a_gpu_lacks_is_refused();
     return 0;

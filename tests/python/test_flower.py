@@ -262,6 +262,12 @@ def test_the_nodes_config_names_the_folder_that_large_state_needs(tmp_path, monk
     assert result.arrays
 
 
+def test_a_node_warns_once_that_the_context_is_slow(monkeypatch, caplog):
+    monkeypatch.setattr(_stores, "_SLOW_IN_CONTEXT", 1000)
+    federate(Compressed(stock.FedAvg()), nodes=2)
+    assert caplog.text.count("context is slow") == 2
+
+
 def test_a_later_run_on_the_same_nodes_owes_nothing_to_the_first():
     strategy, grid = Compressed(stock.FedAvg(), compressor="topk:5%"), LocalGrid(app_of(), 4)
     for model in small_model(), small_model(), {"other": np.eye(70, dtype=np.float32)}:

@@ -63,7 +63,7 @@ class CompressionMod:
             reply.content = node.with_update(reply.content, key)
         else:
             reply.content = node.with_receipt(reply.content)
-        store.save(node.terms, _core.state_export(node.handle))
+        store.save(node.terms, node.handle)
         return reply
 
 
