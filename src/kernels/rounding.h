@@ -94,7 +94,7 @@ INLINE extent round_by_shift(int32_t shift, const ectl_rounding *how, ectl_piece
         vi on_ladder = height > -1;
         height &= on_ladder;
         /* The rung of a zero is made zero, since a subnormal product would be slow. */
-        vf rung = (vf)(((height & -(1 << shift)) + lowest) & (key > 0));
+        vf rung = (vf)(((height & vi_all(-(1 << shift))) + lowest) & (key > 0));
         vf needed = needed_share(numbers, i);
         vf factor = (vf)vi_choose(on_ladder, (vi)(1 + widening * needed), (vi)needed);
         vi level = vi_count_greater((height >> shift) - on_ladder, key, (vi)(rung * factor));
