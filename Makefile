@@ -149,6 +149,7 @@ bench: build package
 	$(VENV)/python bench/codec.py
 	$(VENV)/python bench/zoo.py
 	$(VENV)/python bench/binding.py
+	for n in 1 2; do build/econtrol bench --dim 11200000 --method econtrol --compressor topk:1% --threads $$n; done
 	$(VENV)/python bench/mnist.py $(MNIST)
 	$(VENV)/python bench/clients.py $(MNIST)
 	$(VENV)/python bench/projection.py

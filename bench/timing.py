@@ -40,8 +40,9 @@ def use_one_thread() -> None:
     torch.set_num_threads(1)
     threadpool_limits(1)
     cpu = dict(re.findall(r"(model name|cpu family)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    print("; ".join(f"{name}: {value}" for name, value in cpu.items()))
     isa = econtrol.Client(1).description.isa
-    print(f"{cpu}, {isa}, NumPy {np.__version__}, PyTorch {torch.__version__}")
+    print(f"{isa}, NumPy {np.__version__}, PyTorch {torch.__version__}")
 
 
 def on_cache_lines(values: Floats) -> Floats:

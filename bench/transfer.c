@@ -5,7 +5,7 @@
 enum {
     LINE_WORDS = CACHE_LINE / sizeof(uint32_t),
     AHEAD = 64 * LINE_WORDS,
-    LINES_PER_TURN = 32,
+    LINES_PER_TURN = 3,
 };
 
 typedef struct {
@@ -31,10 +31,12 @@ static uint32_t *fetching_ahead(uint32_t *line) {
 static uint32_t take_turns(array source, array state, array target, bool past_cache) {
     static const uint32_t zeros[LINE_WORDS];
     const size_t turns = (source.lines + state.lines + target.lines) / LINES_PER_TURN + 1;
+    state.lines /= 2; /* its halves go side by side, as e and h do, which is faster */
+    const size_t half = state.lines * LINE_WORDS;
     uint32_t sum = 0;
     for (size_t turn = 0; turn < turns; turn++) {
         EACH_LINE(source, sum += *fetching_ahead(line))
-        EACH_LINE(state, *fetching_ahead(line) += sum)
+        EACH_LINE(state, *fetching_ahead(line) += sum; *fetching_ahead(line + half) += sum)
         if (past_cache)
             EACH_LINE(target, ectl_copy_past_cache(line, zeros, CACHE_LINE))
         else

@@ -197,6 +197,7 @@ def main() -> None:
     for name, isa in [*cases, *(("transformer", isa) for isa in options.isas)]:
         given, title = INPUTS[name](), f"{name}, {isa}" if isa else name
         for codec in options.codecs:
+            # It is slow to set up, and arrays with shapes do not get it.
             if codec == "flat default" and title != "one tensor":
                 continue
             results |= report(f"{title} | {codec}", time_codec(given, CODECS[codec], isa))
