@@ -31,16 +31,15 @@ INLINE bool fill_layer(fitting *fit, fitted_factor *factors, size_t count, doubl
 
 /* Returns how many are left. */
 INLINE size_t drop_weak_products(fitting *fit, fitted_factor (*products)[2]) {
-    COMMON size_t kept;
-    COMMON double fineness;
+    COMMON fitting after;
     crew_meets();
     if (leads_crew()) {
-        fineness = fit->fineness;
-        kept = drop_weak(products, fit->rank, &fineness);
+        after.fineness = fit->fineness;
+        after.rank = drop_weak(products, fit->rank, &after.fineness);
     }
     crew_meets();
-    fit->fineness = fineness;
-    return kept;
+    fit->fineness = after.fineness;
+    return after.rank;
 }
 
 /* Chooses the rank and the fineness. Returns false if nothing fits. */

@@ -15,15 +15,14 @@ enum { SUMS_AT_ONCE = 8 }; /* enough to hide the delay of an addition */
 INLINE void store_sum(product_kind kind, const ectl_product *job, char *target, vf sum,
                       size_t lanes) {
     if (kind == OF_LEVELS) {
-        prefetch(target, 2 * SUMS_AT_ONCE * job->target_stride * sizeof(float));
+        prefetch(target, job->target_stride * sizeof(float) * 2 * SUMS_AT_ONCE);
         vf_store(target, vf_flush(vf_load(target, lanes) + job->factor * sum), lanes);
     } else {
         vf_store(target, kind == OF_PAIRS ? sum : vf_flush(sum), LANES);
     }
 }
 
-/* That many vectors of as many rows as there are sums for. The last row stands in for any beyond.
- */
+/* That many vectors of as many rows as there are sums for. The last row stands in for more. */
 INLINE void multiply_block(product_kind kind, const ectl_product *job, size_t row, size_t column,
                            size_t vectors, size_t lanes) {
     const size_t rows = SUMS_AT_ONCE / vectors;
@@ -129,7 +128,10 @@ INLINE void transpose_rows(const float *restrict source, size_t source_stride, s
         for (size_t i = 0; i < 4; i++)
             in[i] = *(const four *)(source + i * source_stride + j);
         for (size_t turn = 0; turn < 2; turn++) {
-            const four a = in[0], b = in[1], c = in[2], d = in[3];
+            const four a = in[0];
+            const four b = in[1];
+            const four c = in[2];
+            const four d = in[3];
             in[0] = (four){a[0], c[0], a[1], c[1]};
             in[1] = (four){a[2], c[2], a[3], c[3]};
             in[2] = (four){b[0], d[0], b[1], d[1]};
