@@ -55,8 +55,8 @@ static __global__ void add_tiles(const resident *source, sink into) {
     SCRATCH(float, values, ECTL_TILE);
     const uint8_t *codes = payload.data + payload.values_at +
                            source->widths_before[tile] * ectl_tile_size(ECTL_TILE, 1);
-    unpack_tile(payload.format, ectl_shape_of(&payload, begin), codes, count, source->rungs,
-                values, false);
+    unpack_tile(payload.format, ectl_shape_of(&payload, begin), codes, count, source->rungs, values,
+                false);
     for (size_t at = 0; at < count; at += ECTL_BATCH)
         add_run(into, values + at, begin + at, count - at);
 }
