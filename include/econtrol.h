@@ -135,8 +135,7 @@ typedef struct {
     bool factors_matrices; /* the compressor does, so it needs the arrays' shapes */
 
     /* What the method asks of the training loop. */
-    bool repeats; /* a gradient is the mean of `parts` batches, and the downlink has the method too
-                   */
+    bool repeats; /* a gradient is the mean of `parts` batches, and the downlink repeats too */
     bool gossips; /* there is no server: clients encode their parameters for their neighbours */
     bool starts_at_optimum; /* the first gradient is to be taken there */
 

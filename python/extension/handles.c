@@ -120,10 +120,6 @@ static size_t size_of_state(handle *held) {
     return WITH_LOCK(held, OF_SAVED(held, state_size));
 }
 
-static bool export_state(handle *held, void *state, size_t capacity) {
-    return SUCCEEDS_ON(held, OF_SAVED(held, export, state, capacity, &error));
-}
-
 FUNCTION(state_size) {
     handle *held;
     return PyArg_ParseTuple(arguments, "O&", as_saved, &held)
@@ -136,15 +132,8 @@ FUNCTION(state_export) {
     ROOM(state);
     return bytes_if(PyArg_ParseTuple(arguments, "O&", as_saved, &held) &&
                         room_open(&state, size_of_state(held)) &&
-                        export_state(held, state.data, state.size),
+                        SUCCEEDS_ON(held, OF_SAVED(held, export, state.data, state.size, &error)),
                     &state);
-}
-
-FUNCTION(state_export_into) {
-    handle *held;
-    BUFFER(into);
-    return none_if(PyArg_ParseTuple(arguments, "O&w*", as_saved, &held, &into) &&
-                   export_state(held, into.buf, (size_t)into.len));
 }
 
 FUNCTION(state_import) {
@@ -154,6 +143,5 @@ FUNCTION(state_import) {
                    SUCCEEDS_ON(held, OF_SAVED(held, import, state.buf, (size_t)state.len, &error)));
 }
 
-PyMethodDef handle_functions[] = {ENTRY(use_stream),   ENTRY(state_size),
-                                  ENTRY(state_export), ENTRY(state_export_into),
-                                  ENTRY(state_import), {0}};
+PyMethodDef handle_functions[] = {
+    ENTRY(use_stream), ENTRY(state_size), ENTRY(state_export), ENTRY(state_import), {0}};

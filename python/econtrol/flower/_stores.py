@@ -2,7 +2,6 @@
 
 import logging
 import mmap
-import os
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -64,10 +63,6 @@ class FileStore:
         with tempfile.TemporaryDirectory(dir=self._path.parent) as scratch:
             draft = Path(scratch, self._path.name)
             draft.touch(mode=0o600)  # the error vector derives from the node's private data
-            with draft.open("r+b") as file:
-                # A full disk is then an error here, and not a signal when the map is written.
-                os.posix_fallocate(file.fileno(), 0, len(terms) + 1 + _core.state_size(node))
-                with mmap.mmap(file.fileno(), 0) as mapped:
-                    mapped.write(terms + b"\n")
-                    _core.state_export_into(node, memoryview(mapped)[mapped.tell() :])
+            with draft.open("wb") as file:
+                file.writelines([terms, b"\n", _core.state_export(node)])
             draft.replace(self._path)
