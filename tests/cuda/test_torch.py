@@ -160,7 +160,7 @@ def both_interfaces_train_as_through_the_host(group):
     for interface, settings in itertools.product(
         ["update", "gradient", "hook"], [{}, {"method": "econtrol"}, sparse, sharded]
     ):
-        weights, losses, stats, device = train(group, interface, steps, device="cuda", **settings)
+        weights, losses, stats, device = train(group, interface, steps, **settings)
         assert device == "cuda"
         assert torch.equal(weights, train(group, interface, steps, device="cpu", **settings)[0])
         if steps == 40:
@@ -170,9 +170,14 @@ def both_interfaces_train_as_through_the_host(group):
 
 def an_overflow_on_one_rank_skips_the_step_on_all(group):
     for interface, method in itertools.product(["update", "hook"], ["auto", "econtrol"]):
-        weights, _, stats, _ = train(group, interface, 6, poisoned=3, method=method, device="cuda")
+        weights, _, stats, _ = train(group, interface, 6, poisoned=3, method=method)
         assert weights.isfinite().all()
         assert stats["skipped_steps"] == 1
+
+
+def other_compressors_go_through_the_host(group):
+    with check.assertWarnsRegex(UserWarning, "randk does not run on a GPU"):
+        assert train(group, "gradient", 3, compressor="randk:50%")[3] == "cpu"
 
 
 @contextlib.contextmanager
@@ -195,6 +200,7 @@ def on_rank(rank, folder):
         for test in (
             both_interfaces_train_as_through_the_host,
             an_overflow_on_one_rank_skips_the_step_on_all,
+            other_compressors_go_through_the_host,
         ):
             with announced(f"{test.__name__} over {backend}", quiet=rank > 0):
                 test(group)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from econtrol import Error, _settings
+from econtrol import DeviceError, Error, _settings
 from econtrol._arrays import Bytes
 from econtrol._settings import Options, gpu_in
 from econtrol.torch._codecs import Codecs
@@ -44,7 +44,6 @@ class Exchange:
         self._peers, self.model = peers, model
         self._settings = method, compressor
         self._options: Options = {"threads": min(torch.get_num_threads(), 8), **options}
-        self.device = torch.device(gpu_in(options) or "cpu")
         self._counts = dict.fromkeys(
             ["steps", "skipped_steps", "bytes_dense", "codec_seconds"], 0.0
         )
@@ -56,14 +55,30 @@ class Exchange:
         self.names = sorted(parameters)
         self.parameters = [parameters[name] for name in self.names]
         self.sizes = [parameter.numel() for parameter in self.parameters]
-        self._staging = Staging(self.parameters, self.device)
-        self.start_afresh()
+        self._start_on_best_device()
         tables = embedding_tables(self.model) if self.codecs.description.keeps_estimator else ()
         self._tables = {
             i: len(each)
             for i, each in enumerate(self.parameters)
             if id(each) in tables and each.is_contiguous()
         }
+
+    def _start_on_best_device(self) -> None:
+        """The parameters' GPU, unless the user chose. The results are the same on any."""
+        first, *others = {parameter.device for parameter in self.parameters}
+        usual = first if first.type == "cuda" and not others else "cpu"
+        try:
+            self._start_on(gpu_in({"device": usual, **self._options}) or "cpu")
+        except (Error, DeviceError) as reason:
+            if "device" in self._options or usual == "cpu":
+                raise
+            self._start_on("cpu")
+            warnings.warn(f"tensors are copied to the CPU, since {reason}", stacklevel=1)
+
+    def _start_on(self, device: str) -> None:
+        self.device = torch.device(device)
+        self._staging = Staging(self.parameters, self.device)
+        self.start_afresh()
 
     def start_afresh(self) -> None:
         options: Options = {**self._options, "device": self.device}

@@ -11,7 +11,7 @@ from torch.distributed import GradBucket  # type: ignore[attr-defined]
 from torch.futures import Future
 from torch.nn.parallel import DistributedDataParallel
 
-from econtrol._settings import Options, gpu_in
+from econtrol._settings import Options
 from econtrol.errors import Error
 from econtrol.torch._exchange import Exchange
 from econtrol.torch._peers import Peers
@@ -33,7 +33,7 @@ class Hook:
         self._held: list[tuple[Tensor, Future[Tensor]]] = []
         self._gradients: dict[int, Tensor] = {}
         self._views: dict[int, tuple[int, dict[int, Tensor]]] = {}
-        peers = Peers(self._group, gpu_in(options))
+        peers = Peers(self._group, model)
 
         def prepare() -> dict[str, object]:
             _refuse_unsupported_modes(model)

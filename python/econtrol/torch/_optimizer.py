@@ -13,7 +13,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from econtrol._settings import Options, gpu_in
+from econtrol._settings import Options
 from econtrol.errors import Error
 from econtrol.torch._buffers import Buffers
 from econtrol.torch._exchange import Exchange, check_saved_terms
@@ -58,7 +58,7 @@ class DistributedOptimizer(torch.optim.Optimizer):
             steps_alone = local_steps != 1 or isinstance(optimizer, torch.optim.LBFGS)
             compress = "update" if steps_alone else "gradient"
         self.optimizer, self._model = optimizer, model
-        self._peers = Peers(process_group, gpu_in(options))
+        self._peers = Peers(process_group, model)
         self._own_terms = {
             "interface": "optimizer",
             "local_steps": local_steps,

@@ -22,14 +22,14 @@ _HEADER = struct.Struct("<q?7x")
 
 
 class Peers:
-    def __init__(self, group: dist.ProcessGroup | None, gpu: str | None) -> None:
-        """With a GPU, messages go over NCCL if the group has it."""
+    def __init__(self, group: dist.ProcessGroup | None, model: object) -> None:
+        """If the model is on a GPU, messages go over NCCL if the group has it."""
         if not dist.is_initialized():
             raise Error("call torch.distributed.init_process_group() first")
         if dist.get_rank(group) < 0:
             raise Error("this process is not in the process group")
         backends = dist.get_backend_config(group)
-        self._gpu = torch.device(gpu) if gpu and "nccl" in backends else None
+        self._gpu = _gpu_of(model) if "nccl" in backends else None
         if self._gpu is None and "gloo" not in backends:
             ranks = dist.get_process_group_ranks(group or dist.group.WORLD)
             partial = len(ranks) < dist.get_world_size()
@@ -175,6 +175,11 @@ class Peers:
 def _distinct(frames: list[Part]) -> dict[tuple[int, int], Part]:
     """One that goes to several ranks comes once."""
     return {(frame.ctypes.data, frame.size): frame for frame in frames}
+
+
+def _gpu_of(model: object) -> torch.device | None:
+    parameters = model.parameters() if isinstance(model, torch.nn.Module) else ()
+    return next((each.device for each in parameters if each.is_cuda), None)
 
 
 def first_difference(
