@@ -18,7 +18,7 @@ CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(VENV)/python -m pytest -q -p no:cacheprovider
 
 .PHONY: build mpi package deb demo test test-all test-c test-command test-python test-sanitizers test-threads test-neon test-cuda test-live test-install test-large
-.PHONY: build-tests build-sanitizers build-strict sanitize-library sanitize-command fuzz gpu test-gpu bench-gpu
+.PHONY: build-tests build-sanitizers build-strict sanitize-library sanitize-command fuzz gpu test-gpu bench-gpu bench-quality-gpu
 .PHONY: lint bench bench-network bench-quality bench-flower figures clean
 
 build:
@@ -169,6 +169,9 @@ bench-network: package
 bench-quality: build package
 	@scripts/setup data plots
 	$(VENV)/python bench/quality.py $(if $(FULL),--full --figure docs/figures/quality.svg)
+
+bench-quality-gpu: gpu
+	PYTHONPATH=build/gpu/package $(PYTHON) bench/quality_large.py
 
 bench-flower: package
 	@scripts/setup data

@@ -4,6 +4,7 @@ import functools
 import gzip
 import lzma
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+from cifar_models import resnet18
 
 CONTEXT = 32
 LETTERS = 65
@@ -140,6 +144,12 @@ TASKS = {
     "large transformer": Task(
         functools.partial(Transformer, 128, 4), functools.cache(_text), 16, 600, by_loss=True
     ),
+    "11 M transformer": Task(
+        functools.partial(Transformer, 384, 6), functools.cache(_text), 64, 500, by_loss=True
+    ),
+    "ResNet-18": Task(
+        lambda: nn.Sequential(Pixels(121, 64), resnet18()), functools.cache(_cifar), 64, 500
+    ),
 }
 
 
@@ -160,7 +170,7 @@ def loss_on(model: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
 @torch.no_grad()
 def score(task: Task, model: nn.Module) -> float:
     """The validation loss, or the test accuracy in percent."""
-    inputs, labels = task.data()[1]
+    inputs, labels = (each.to(next(model.parameters()).device) for each in task.data()[1])
     model.eval()
     if task.by_loss:
         return float(loss_on(model, inputs, labels))

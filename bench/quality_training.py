@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import torch
 import torch.distributed as dist
-from torch import nn
+from torch import Tensor, nn
 from torch.multiprocessing.spawn import start_processes
 
 from quality_peers import Contender, Trainer, dense_bytes
@@ -54,29 +54,38 @@ class CommandCell(NamedTuple):
         return self.key != "test_accuracy"
 
 
+def optimizer_for(cell: TorchCell, model: nn.Module) -> torch.optim.Optimizer:
+    if cell.adamw:
+        return torch.optim.AdamW(model.parameters(), cell.rate, fused=True)
+    return torch.optim.SGD(model.parameters(), cell.rate, momentum=0.9, fused=True)
+
+
+def rate_at(cell: TorchCell, step: int, steps: int) -> float:
+    return cell.rate * (min((step + 1) / RAMP, 1) * (1 + math.cos(math.pi * step / steps)) / 2)
+
+
+def batches(cell: TorchCell, seed: int, rank: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """Every contender sees the same ones."""
+    task = TASKS[cell.task]
+    inputs, labels = task.data()[0]
+    own = rows_of(labels, cell.skew, rank, cell.ranks)
+    random = torch.Generator().manual_seed(seed * cell.ranks + rank)
+    while True:
+        batch = own[torch.randint(len(own), [task.batch], generator=random)]
+        yield inputs[batch], labels[batch]
+
+
 def start(cell: TorchCell, contender: Contender, seed: int) -> tuple[nn.Module, Trainer]:
     torch.manual_seed(seed)
     model = TASKS[cell.task].model()
-    optimizer = (
-        torch.optim.AdamW(model.parameters(), cell.rate, fused=True)
-        if cell.adamw
-        else torch.optim.SGD(model.parameters(), cell.rate, momentum=0.9, fused=True)
-    )
-    return model, contender(model, optimizer)
+    return model, contender(model, optimizer_for(cell, model))
 
 
 def take_steps(cell: TorchCell, trainer: Trainer, seed: int, steps: int) -> Iterator[int]:
-    """Every contender sees the same batches."""
-    task = TASKS[cell.task]
-    inputs, labels = task.data()[0]
-    own = rows_of(labels, cell.skew, dist.get_rank(), cell.ranks)
-    random = torch.Generator().manual_seed(seed * cell.ranks + dist.get_rank())
-    for step in range(steps):
-        share = min((step + 1) / RAMP, 1) * (1 + math.cos(math.pi * step / steps)) / 2
-        trainer.optimizer.param_groups[0]["lr"] = cell.rate * share
-        batch = own[torch.randint(len(own), [task.batch], generator=random)]
+    for step, batch in zip(range(steps), batches(cell, seed, dist.get_rank()), strict=False):
+        trainer.optimizer.param_groups[0]["lr"] = rate_at(cell, step, steps)
         trainer.optimizer.zero_grad()
-        loss_on(trainer.model, inputs[batch], labels[batch]).backward()
+        loss_on(trainer.model, *batch).backward()
         trainer.optimizer.step()
         yield step + 1
 
