@@ -60,7 +60,8 @@ class NumPyStep:
         return self.eta * self.e[::stride] + g[::stride] - self.h[::stride]
 
     def formed_again(self, g: Floats) -> Floats:
-        return self.eta * self.e + (1 - self.eta) * (g - self.h)
+        v: Floats = self.eta * self.e + (1 - self.eta) * (g - self.h)
+        return v
 
     def plain(self, g: Floats) -> Indices:
         v, magnitudes = self.advance(g, self.e, self.h)

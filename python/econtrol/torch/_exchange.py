@@ -69,7 +69,7 @@ class Exchange:
         usual = first if first.type == "cuda" and not others else "cpu"
         try:
             self._start_on(gpu_in({"device": usual, **self._options}) or "cpu")
-        except (Error, DeviceError) as reason:
+        except (Error, DeviceError, MemoryError) as reason:
             if "device" in self._options or usual == "cpu":
                 raise
             self._start_on("cpu")
