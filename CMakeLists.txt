@@ -1,16 +1,21 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/econtrol.h version_line REGEX "define ECTL_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(econtrol VERSION ${version} LANGUAGES C
   DESCRIPTION "Gradient compression with error control")
 
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16
+   OR CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_COMPILER_VERSION VERSION_LESS 22)
+  message(FATAL_ERROR "econtrol needs GCC 16 or Clang 22, and ${CMAKE_C_COMPILER} is "
+    "${CMAKE_C_COMPILER_VERSION}. Name a newer one with CC=..., in a new build folder.")
+endif()
+
 option(ECTL_COMMAND "Build the econtrol command" ON)
 option(ECTL_PYTHON "Build the Python extension" OFF)
 set(ECTL_CUDA OFF CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for if nvcc is there")
 option(ECTL_TESTS "Build the tests" OFF)
 option(ECTL_EMULATOR "With the tests, run the CUDA kernels on the CPU" OFF)
-option(ECTL_WERROR "Treat warnings as errors" OFF)
 option(ECTL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(ECTL_SANITIZE_THREADS "Build with the thread sanitizer" OFF)
 option(ECTL_FUZZ "With the tests and clang, link the fuzz targets to libFuzzer" OFF)
@@ -19,8 +24,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -32,9 +39,8 @@ add_compile_definitions(_GNU_SOURCE)
 set(options -ffp-contract=off)
 # These let loops with a root or a comparison in them vectorise. No result changes.
 list(APPEND options -fno-math-errno -fno-trapping-math)
-list(APPEND options -Wall -Wextra -Wshadow -Wconversion -Wvla $<$<BOOL:${ECTL_WERROR}>:-Werror>)
-add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>"
-  $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
+list(APPEND options -Wall -Wextra -Wshadow -Wconversion -Wvla)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
 if(ECTL_SANITIZE)
   set(sanitizers address,undefined)
   add_compile_definitions(ECTL_ADDRESS_SANITIZER)

@@ -14,6 +14,7 @@ MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,CMAKE OPTIONS[,TARGETS])
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS= cmake --build $(1) -j $(JOBS) $(3:%=--target %) -- -s
+STRICT = -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 PYTEST = $(VENV)/python -m pytest -q -p no:cacheprovider
 
@@ -69,7 +70,7 @@ test-live: package
 
 test-install: build-tests build/venv/ready
 	@scripts/setup deb install
-	@$(call compile,build/clang,-DCMAKE_C_COMPILER=clang -DECTL_WERROR=ON)
+	@$(call compile,build/clang,-DCMAKE_C_COMPILER=clang-22 $(STRICT))
 	$(PYTEST) tests/install
 
 test-large: package
@@ -108,17 +109,17 @@ test-neon: build-tests
 # All that the host's compiler can build, with warnings as errors.
 build-strict: build/venv/ready
 	@scripts/setup build mpi test emulator
-	@$(call compile,build/strict,-DECTL_TESTS=ON -DECTL_WERROR=ON -DECTL_EMULATOR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
+	@$(call compile,build/strict,-DECTL_TESTS=ON $(STRICT) -DECTL_EMULATOR=ON -DECTL_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
 
 # Without a GPU: compiles the kernels for one, and runs their source on the CPU.
 test-cuda: build-strict
-	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/nvcc,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_TESTS=ON -DECTL_COMMAND=OFF -DECTL_WERROR=ON)
+	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/nvcc,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_TESTS=ON -DECTL_COMMAND=OFF $(STRICT))
 	$(CTEST) build/strict -R emulated
 
 # Runs each of TARGETS, or all, for SECONDS.
 fuzz:
 	@scripts/setup build test fuzz
-	@$(call compile,build/libfuzzer,-DCMAKE_C_COMPILER=clang -DECTL_TESTS=ON -DECTL_SANITIZE=ON -DECTL_FUZZ=ON,$(TARGETS:%=fuzz_%))
+	@$(call compile,build/libfuzzer,-DCMAKE_C_COMPILER=clang-22 -DECTL_TESTS=ON -DECTL_SANITIZE=ON -DECTL_FUZZ=ON,$(TARGETS:%=fuzz_%))
 	@scripts/fuzz build/libfuzzer $(SECONDS) $(TARGETS)
 
 # These three install nothing, and take PyTorch from PYTHON.
@@ -136,9 +137,9 @@ bench-gpu: gpu
 lint: build-strict package
 	@scripts/setup neon lint
 	@echo clang-format and clang-tidy
-	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
-	@printf '%s\n' $(filter-out %.h %.cuh %/neon.c,$(C_FILES) $(CUDA_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/strict
-	@clang-tidy --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c11 -D_GNU_SOURCE -Isrc -Iinclude
+	@clang-format-22 --dry-run --Werror $(C_FILES) $(CUDA_FILES)
+	@printf '%s\n' $(filter-out %.h %.cuh %/neon.c,$(C_FILES) $(CUDA_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy-22 --quiet -p build/strict
+	@clang-tidy-22 --quiet src/kernels/neon.c -- --target=aarch64-linux-gnu -std=c23 -D_GNU_SOURCE -Isrc -Iinclude
 	$(VENV)/python -m ruff format --check
 	$(VENV)/python -m ruff check
 	$(VENV)/python -m mypy

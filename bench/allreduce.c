@@ -30,7 +30,7 @@ static void train(arena *memory, const recipe *plan) {
 }
 
 int main(int argc, char **argv) {
-    arena memory = {0};
+    arena memory = {};
     arguments given;
     train_options options;
     const problem *task;
@@ -47,7 +47,7 @@ int main(int argc, char **argv) {
         task->keep_own_rows(&memory, (problem *)task);
         train(&memory, &plan);
     }
-    ranks_leave(ready ? NULL : &why);
+    ranks_leave(ready ? nullptr : &why);
     arena_release(&memory);
     return !ready;
 }

@@ -2,11 +2,11 @@
 #include "data/load.h"
 
 int main(int argc, char **argv) {
-    arena memory = {0};
+    arena memory = {};
     data_set data;
     failure why = {EXIT_BAD_INPUT, "usage: load FILE"};
     const bool loaded =
-        argc == 2 && load_data_set(&memory, argv[1], NULL, false, &(reading){0}, &data, &why);
+        argc == 2 && load_data_set(&memory, argv[1], nullptr, false, &(reading){}, &data, &why);
     if (loaded)
         printf("%zu\n", data.train.rows);
     else

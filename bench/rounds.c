@@ -12,8 +12,8 @@ ectl_client *new_client(const char *method, const char *compressor, uint64_t dim
     settings.compressor = compressor;
     settings.dim = dim;
     settings.threads = 1;
-    ectl_client *client = NULL;
-    ectl_client_create(&settings, 0, &client, NULL);
+    ectl_client *client = nullptr;
+    ectl_client_create(&settings, 0, &client, nullptr);
     return client;
 }
 
@@ -22,6 +22,6 @@ ectl_status encode_all(ectl_client *client, const void *const *gradients, size_t
     ectl_status status = ECTL_OK;
     for (size_t i = 0, size; i < rounds && status == ECTL_OK; i++)
         status = ectl_client_encode(client, &(ectl_input){.data = gradients[i], .length = dim}, 1,
-                                    message, capacity, &size, NULL);
+                                    message, capacity, &size, nullptr);
     return status;
 }

@@ -2,11 +2,9 @@
 #include "base/basics.h"
 #include "base/past_cache.h"
 
-enum {
-    LINE_WORDS = CACHE_LINE / sizeof(uint32_t),
-    AHEAD = 64 * LINE_WORDS,
-    LINES_PER_TURN = 3,
-};
+constexpr int LINE_WORDS = CACHE_LINE / sizeof(uint32_t);
+constexpr int AHEAD = 64 * LINE_WORDS;
+constexpr int LINES_PER_TURN = 3;
 
 typedef struct {
     uint32_t *next;

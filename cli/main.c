@@ -50,13 +50,13 @@ int main(int argc, char **argv) {
         return EXIT_BAD_INPUT;
     }
     keep_blas_to_one_thread();
-    arena memory = {0};
+    arena memory = {};
     failure why = {EXIT_DONE, ""};
     bool done = ranks_join(&why) && dispatch(&memory, argc - 1, argv + 1, &why);
     arena_release(&memory);
     if ((fflush(stdout) != 0 || ferror(stdout)) && done)
         done = GIVE_UP(&why, "cannot write the output: %s", strerror(errno));
-    ranks_leave(done ? NULL : &why);
+    ranks_leave(done ? nullptr : &why);
     if (done)
         return EXIT_DONE;
     fprintf(stderr, "econtrol: %s\n", why.message);

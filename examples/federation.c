@@ -5,7 +5,9 @@
 
 #include <econtrol.h>
 
-enum { DIM = 20000, NODES = 4, ROUNDS = 200 };
+constexpr int DIM = 20000;
+constexpr int NODES = 4;
+constexpr int ROUNDS = 200;
 
 static ectl_error error;
 static unsigned char order[DIM * sizeof(float) + 100]; /* never much longer than the model */
@@ -31,7 +33,7 @@ static size_t work(ectl_node *node, size_t number, size_t order_size) {
         return ECTL_RECEIPT_SIZE;
     }
     check(followed);
-    check(ectl_node_read(node, vector, NULL, &error));
+    check(ectl_node_read(node, vector, nullptr, &error));
     for (size_t i = 0; i < DIM; i++)
         vector[i] = 0.05F * (target(number, i) - vector[i]);
     size_t size;
@@ -39,7 +41,7 @@ static size_t work(ectl_node *node, size_t number, size_t order_size) {
     return size;
 }
 
-int main(void) {
+int main() {
     ectl_settings settings = ectl_default_settings();
     settings.dim = DIM;
     ectl_hub *hub;
@@ -55,7 +57,7 @@ int main(void) {
         check(ectl_hub_publish(hub, model, &error));
         for (uint32_t n = 0; n < NODES; n++) {
             const size_t order_size = ectl_hub_order_size(hub, n);
-            check(ectl_hub_order(hub, n, order, sizeof order, NULL, &error));
+            check(ectl_hub_order(hub, n, order, sizeof order, nullptr, &error));
             const size_t reply_size = work(nodes[n], n, order_size);
             bytes += order_size + reply_size;
             if ((round + n) % 3 == 0)

@@ -5,7 +5,10 @@
 
 #include <econtrol.h>
 
-enum { CLIENTS = 3, DIM = 1000, ROUNDS = 2000, ROOM = 2 * DIM * (int)sizeof(float) };
+constexpr int CLIENTS = 3;
+constexpr int DIM = 1000;
+constexpr int ROUNDS = 2000;
+constexpr int ROOM = 2 * DIM * (int)sizeof(float);
 
 static ectl_error error;
 
@@ -22,7 +25,7 @@ static void gradient_of(int client, const float *x, float *g) {
         g[j] = x[j] - (1 + (float)(client - 1) * (float)(j % 7));
 }
 
-int main(void) {
+int main() {
     ectl_settings settings = ectl_default_settings();
     settings.method = "econtrol";
     settings.compressor = "topk:10%";

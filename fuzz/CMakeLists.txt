@@ -9,7 +9,7 @@ target_link_libraries(fuzz_support PUBLIC test_samples econtrol_command)
 
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 foreach(source ${targets})
-  get_filename_component(name ${source} NAME_WE)
+  cmake_path(GET source STEM name)
   add_executable(fuzz_${name} ${source})
   target_link_libraries(fuzz_${name} fuzz_support)
   if(ECTL_FUZZ)

@@ -4,14 +4,14 @@
  */
 #include "scenes.h"
 
-enum { SEEDED_ROUNDS = 3 };
+constexpr int SEEDED_ROUNDS = 3;
 
 static size_t take_round(ectl_bytes *input, ectl_bytes *messages) {
     size_t count = 0;
     ectl_message_info info;
     for (uint64_t least = 0;
          count <= SCENE_CLIENTS &&
-         ectl_message_inspect(input->data, input->size, &info, NULL) == ECTL_OK &&
+         ectl_message_inspect(input->data, input->size, &info, nullptr) == ECTL_OK &&
          info.size <= input->size && info.client >= least;
          least = info.client + UINT64_C(1)) {
         messages[count++] = (ectl_bytes){resealed((ectl_bytes){input->data, info.size}), info.size};
@@ -22,7 +22,7 @@ static size_t take_round(ectl_bytes *input, ectl_bytes *messages) {
 
 static void try_round(scene chosen, ectl_server *fastest, ectl_server *other,
                       const ectl_bytes *messages, size_t count) {
-    arena memory = {0};
+    arena memory = {};
     const ectl_bytes before = state_of_server(&memory, fastest);
     ectl_bytes results[2];
     const ectl_status status = serve_round(&memory, chosen, fastest, messages, count, &results[0]);
@@ -32,14 +32,14 @@ static void try_round(scene chosen, ectl_server *fastest, ectl_server *other,
     REQUIRE(same_bytes(after, state_of_server(&memory, other)));
     const bool may_have_counted = status == ECTL_OVERFLOW && settings_of(chosen).downlink;
     REQUIRE(status == ECTL_OK || may_have_counted || same_bytes(before, after));
-    REQUIRE(ectl_server_import(other, after.data, after.size, NULL) == ECTL_OK);
+    REQUIRE(ectl_server_import(other, after.data, after.size, nullptr) == ECTL_OK);
     arena_release(&memory);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ectl_bytes input = {data, size};
     const scene chosen = take_scene(&input);
-    ectl_server *fastest = open_server(chosen, NULL);
+    ectl_server *fastest = open_server(chosen, nullptr);
     ectl_server *other = open_server(chosen, size % 2 ? "scalar" : ectl_isa(1));
     ectl_bytes messages[SCENE_CLIENTS + 1];
     for (size_t count; (count = take_round(&input, messages)) > 0;) {
@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 static void offer_rounds(scene chosen) {
-    arena memory = {0};
+    arena memory = {};
     ectl_client *clients[] = {open_client(chosen, 0), open_client(chosen, 2)};
     ectl_bytes pieces[2 * SEEDED_ROUNDS] = {{&chosen, sizeof chosen}};
     for (size_t i = 1; i < 2 * (size_t)SEEDED_ROUNDS; i++)
@@ -64,6 +64,6 @@ static void offer_rounds(scene chosen) {
     arena_release(&memory);
 }
 
-void make_seeds(void) {
+void make_seeds() {
     for_sample_scenes(offer_rounds);
 }

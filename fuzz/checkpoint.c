@@ -26,7 +26,7 @@ static void report(const outcome *result) {
 
 /* With `after_saving` it starts afresh and saves every round, and without it resumes. */
 static void train(uint8_t run, void (*after_saving)(const char *folder)) {
-    arena memory = {0};
+    arena memory = {};
     wordexp_t words;
     REQUIRE(wordexp(arena_format(&memory,
                                  "train synthetic:least-squares,d=6,zeta=1,sigma=1 --clients 2 "
@@ -36,7 +36,7 @@ static void train(uint8_t run, void (*after_saving)(const char *folder)) {
     arguments given;
     train_options options;
     const problem *task;
-    outcome result = {0};
+    outcome result = {};
     failure why;
     optind = 0; /* getopt starts again */
     REQUIRE(
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     scratch_file(CHECKPOINT_NAME, file, input.size);
     free(file);
-    train(run, NULL);
+    train(run, nullptr);
     return 0;
 }
 
@@ -81,7 +81,7 @@ static void keep_copy(const char *folder) {
         whole_file(&saved.memory, arena_format(&saved.memory, "%s/" CHECKPOINT_NAME, folder));
 }
 
-void make_seeds(void) {
+void make_seeds() {
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         const uint8_t run = (uint8_t)i;
         train(run, keep_copy);

@@ -3,7 +3,7 @@
 
 static void resume(arena *memory, const ectl_client *client, ectl_client *twin) {
     const ectl_bytes state = state_of_client(memory, client);
-    REQUIRE(ectl_client_import(twin, state.data, state.size, NULL) == ECTL_OK);
+    REQUIRE(ectl_client_import(twin, state.data, state.size, nullptr) == ECTL_OK);
 }
 
 static void go_on(arena *memory, scene chosen, ectl_client *client) {
@@ -14,10 +14,10 @@ static void go_on(arena *memory, scene chosen, ectl_client *client) {
         const ectl_bytes message = next_message(memory, client, dim);
         REQUIRE(same_bytes(message, next_message(memory, twin, dim)));
         REQUIRE(message.size == 0 || ectl_message_decode(message.data, message.size, 0, 1,
-                                                         &(float){0}, NULL) == ECTL_OK);
+                                                         &(float){}, nullptr) == ECTL_OK);
     }
     resume(memory, client, twin);
-    REQUIRE(ectl_client_rescale(client, 3, 2, NULL) == ectl_client_rescale(twin, 3, 2, NULL));
+    REQUIRE(ectl_client_rescale(client, 3, 2, nullptr) == ectl_client_rescale(twin, 3, 2, nullptr));
     REQUIRE(same_bytes(state_of_client(memory, client), state_of_client(memory, twin)));
     ectl_client_destroy(twin);
 }
@@ -25,11 +25,11 @@ static void go_on(arena *memory, scene chosen, ectl_client *client) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ectl_bytes input = {data, size};
     const scene chosen = take_scene(&input);
-    arena memory = {0};
+    arena memory = {};
     ectl_client *client = open_client(chosen, 0);
     const ectl_bytes before = state_of_client(&memory, client);
     uint8_t *state = resealed(input);
-    if (ectl_client_import(client, state, input.size, &(ectl_error){0}) == ECTL_OK)
+    if (ectl_client_import(client, state, input.size, &(ectl_error){}) == ECTL_OK)
         go_on(&memory, chosen, client);
     else
         REQUIRE(same_bytes(before, state_of_client(&memory, client)));
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 static void offer_state(scene chosen) {
-    arena memory = {0};
+    arena memory = {};
     ectl_client *client = open_client(chosen, 0);
     next_message(&memory, client, settings_of(chosen).dim);
     offer_seed((ectl_bytes[]){{&chosen, sizeof chosen}, state_of_client(&memory, client)}, 2);
@@ -48,6 +48,6 @@ static void offer_state(scene chosen) {
     arena_release(&memory);
 }
 
-void make_seeds(void) {
+void make_seeds() {
     for_sample_scenes(offer_state);
 }

@@ -5,14 +5,14 @@
 static reading flags_of(const uint8_t bits[2]) {
     return (reading){.label = bits[0] & 1   ? "y"
                               : bits[0] & 2 ? "1"
-                                            : NULL,
-                     .ignore = bits[0] & 4 ? "2" : NULL,
-                     .categorical = bits[0] & 8 ? "1-2,3" : NULL,
-                     .site = bits[0] & 16 ? "3" : NULL,
+                                            : nullptr,
+                     .ignore = bits[0] & 4 ? "2" : nullptr,
+                     .categorical = bits[0] & 8 ? "1-2,3" : nullptr,
+                     .site = bits[0] & 16 ? "3" : nullptr,
                      .drops_unlabelled = bits[0] & 32,
-                     .encoding = bits[0] & 128 ? "UTF-16LE" : NULL,
+                     .encoding = bits[0] & 128 ? "UTF-16LE" : nullptr,
                      .decimal = "\0.,\0"[bits[1] & 3],
-                     .missing = bits[1] & 4 ? "-9,x" : NULL,
+                     .missing = bits[1] & 4 ? "-9,x" : nullptr,
                      .has_header_rows = bits[1] & 8,
                      .header_rows = bits[1] & 8 ? bits[1] & 3 : 0,
                      .has_skip = bits[1] & 16,

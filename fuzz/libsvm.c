@@ -3,7 +3,7 @@
 #include "data_files.h"
 
 static void compare_numbers(ectl_bytes input) {
-    arena memory = {0};
+    arena memory = {};
     const file_contents text = contents_of(&memory, "", input);
     for (const char *at = text.bytes, *end; at < text.bytes + text.size; at = end ? end : at + 1) {
         double exact;

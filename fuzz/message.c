@@ -5,7 +5,8 @@
 #include "base/basics.h"
 #include "scenes.h"
 
-enum { WINDOW = 3000, STRETCH = 70 };
+constexpr int WINDOW = 3000;
+constexpr int STRETCH = 70;
 
 static bool are_within(float slack, const float *one, const float *other, size_t count) {
     bool same = true;
@@ -21,16 +22,16 @@ static void read_in_every_way(const uint8_t *message, ectl_message_info info) {
     float *window = calloc(count, sizeof *window);
     float *again = calloc(count, sizeof *again);
     REQUIRE(window && again);
-    if (ectl_message_decode(message, info.size, begin, begin + count, window, NULL) == ECTL_OK) {
+    if (ectl_message_decode(message, info.size, begin, begin + count, window, nullptr) == ECTL_OK) {
         REQUIRE(all_finite(window, count));
         const size_t skipped = info.client % count;
         const size_t length = smaller(count - skipped, STRETCH);
         REQUIRE(ectl_message_decode(message, info.size, begin + skipped, begin + skipped + length,
-                                    again, NULL) == ECTL_OK);
+                                    again, nullptr) == ECTL_OK);
         REQUIRE(are_within(0, again, window + skipped, length));
         memset(again, 0, count * sizeof *again);
         const ectl_status added = ectl_message_add(
-            message, info.size, 1, &(ectl_output){again, count, ECTL_FP32}, 1, NULL);
+            message, info.size, 1, &(ectl_output){again, count, ECTL_FP32}, 1, nullptr);
         /* Adding flushes subnormal sums to 0. */
         REQUIRE(count < info.dim ? added != ECTL_OK
                                  : are_within(2 * FLT_MIN, again, window, count));
@@ -41,10 +42,10 @@ static void read_in_every_way(const uint8_t *message, ectl_message_info info) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ectl_message_info info;
-    if (ectl_message_inspect(data, size, &info, &(ectl_error){0}) != ECTL_OK)
+    if (ectl_message_inspect(data, size, &info, &(ectl_error){}) != ECTL_OK)
         return 0;
     if (info.size > size) {
-        REQUIRE(ectl_message_decode(data, size, 0, 1, &(float){0}, NULL) == ECTL_MALFORMED);
+        REQUIRE(ectl_message_decode(data, size, 0, 1, &(float){}, nullptr) == ECTL_MALFORMED);
         return 0;
     }
     uint8_t *message = resealed((ectl_bytes){data, info.size});
@@ -54,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 static void offer_messages(scene chosen) {
-    arena memory = {0};
+    arena memory = {};
     ectl_client *client = open_client(chosen, 0);
     for (int round = 0; round < 2; round++) {
         const ectl_bytes message = next_message(&memory, client, settings_of(chosen).dim);
@@ -64,6 +65,6 @@ static void offer_messages(scene chosen) {
     arena_release(&memory);
 }
 
-void make_seeds(void) {
+void make_seeds() {
     for_sample_scenes(offer_messages);
 }

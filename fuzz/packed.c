@@ -3,7 +3,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char zeros[PADDING];
-    arena memory = {0};
+    arena memory = {};
     file_contents file;
     failure why;
     if (read_file(&memory, scratch_file("packed", data, size), &file, &why))

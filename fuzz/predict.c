@@ -3,13 +3,13 @@
 #include "predict/predictions.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    arena memory = {0};
+    arena memory = {};
     ectl_bytes input = {data, size};
     const file_contents saved = contents_of(&memory, "model", take_part(&input));
     const reading how = {.predicts = true, .remarks = nowhere()};
     saved_model model;
-    data_file file = {0};
-    failure why = {0};
+    data_file file = {};
+    failure why = {};
     if (!parse_model_file(&memory, &saved, &model, &why))
         REQUIRE(why.exit_code == EXIT_BAD_INPUT);
     else if (parse_bytes(&memory, "rows", input, &how, &model.inputs, &file))

@@ -4,18 +4,18 @@
 static void compress_with(ectl_settings settings, const ectl_description *described) {
     ectl_description again;
     settings.compressor = described->compressor;
-    REQUIRE(ectl_describe(&settings, &again, NULL) == ECTL_OK);
+    REQUIRE(ectl_describe(&settings, &again, nullptr) == ECTL_OK);
     REQUIRE(strcmp(again.compressor, described->compressor) == 0);
     REQUIRE(again.message_bytes == described->message_bytes);
 
-    arena memory = {0};
+    arena memory = {};
     ectl_client *client;
-    REQUIRE(ectl_client_create(&settings, 0, &client, NULL) == ECTL_OK);
+    REQUIRE(ectl_client_create(&settings, 0, &client, nullptr) == ECTL_OK);
     const ectl_bytes message = next_message(&memory, client, settings.dim);
     REQUIRE(message.size <= described->message_bytes);
     REQUIRE(message.size == 0 ||
             ectl_message_decode(message.data, message.size, 0, settings.dim,
-                                NEW(&memory, float, settings.dim), NULL) == ECTL_OK);
+                                NEW(&memory, float, settings.dim), nullptr) == ECTL_OK);
     ectl_client_destroy(client);
     arena_release(&memory);
 }
@@ -32,12 +32,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ectl_error error;
     if (ectl_describe(&settings, &described, &error) == ECTL_OK)
         compress_with(settings, &described);
-    ectl_compressor_constants(spec, ECTL_MAX_DIM, &(ectl_constants){0}, &error);
+    ectl_compressor_constants(spec, ECTL_MAX_DIM, &(ectl_constants){}, &error);
     free(spec);
     return 0;
 }
 
-void make_seeds(void) {
+void make_seeds() {
     for (size_t i = 0; ectl_compressor(i); i++)
         offer_seed(&(ectl_bytes){ectl_compressor(i)->example, strlen(ectl_compressor(i)->example)},
                    1);

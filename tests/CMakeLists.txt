@@ -14,7 +14,7 @@ target_link_libraries(test_support PUBLIC test_samples econtrol_static PkgConfig
 
 file(GLOB tests CONFIGURE_DEPENDS c/test_*.c)
 foreach(source ${tests})
-  get_filename_component(name ${source} NAME_WE)
+  cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} test_support)
   add_test(NAME ${name} COMMAND ${name})

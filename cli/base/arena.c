@@ -17,7 +17,8 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+constexpr int PAGE = 4096;
+constexpr int HUGE_PAGE = 2 << 20;
 
 typedef struct arena_block {
     struct arena_block *next;
@@ -40,13 +41,11 @@ static size_t size_of(size_t count, size_t item_size) {
 }
 
 /* Huge pages are quicker to fill, and to pick rows from at random. */
-static void prefer_huge_pages(block *item) {
+static void prefer_huge_pages([[maybe_unused]] block *item) {
 #ifdef MADV_HUGEPAGE
     size_t before = (uintptr_t)item % PAGE;
     if (item->capacity >= (size_t)2 * HUGE_PAGE)
         madvise((char *)item - before, before + sizeof *item + item->capacity, MADV_HUGEPAGE);
-#else
-    (void)item;
 #endif
 }
 
@@ -72,7 +71,7 @@ void *arena_new(arena *memory, size_t count, size_t item_size) {
 
 void *arena_grow(arena *memory, void *items, size_t count, size_t item_size) {
     size_t size = size_of(count, item_size);
-    block *item = items ? (block *)((char *)items - offsetof(block, items)) : NULL;
+    block *item = items ? (block *)((char *)items - offsetof(block, items)) : nullptr;
     if (item && item->capacity >= size) {
         ASAN_UNPOISON_MEMORY_REGION((char *)items + item->used, size - smaller(item->used, size));
         item->used = larger(item->used, size);
@@ -92,7 +91,7 @@ void *arena_grow(arena *memory, void *items, size_t count, size_t item_size) {
 char *arena_format(arena *memory, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments) + 1;
     va_end(arguments);
     char *text = NEW(memory, char, size);
     va_start(arguments, format);

@@ -5,7 +5,7 @@
 
 #include "base/config_file.h"
 
-enum { FIRST_CODE = 256 };
+constexpr int FIRST_CODE = 256;
 
 size_t option_index(const arguments *given, const char *name) {
     size_t i = 0;
@@ -16,7 +16,7 @@ size_t option_index(const arguments *given, const char *name) {
 
 const char *argument_named(const arguments *given, const char *name) {
     size_t i = name ? option_index(given, name) : given->count;
-    return i < given->count ? given->values[i] : NULL;
+    return i < given->count ? given->values[i] : nullptr;
 }
 
 static bool take_positional(arguments *given, const char *word, failure *why) {
@@ -41,7 +41,7 @@ static const struct option *list_flags(const arguments *given) {
                           : item->argument  ? required_argument
                                             : no_argument;
         if (is_flag(given, item))
-            flags[listed++] = (struct option){item->name, takes, NULL, FIRST_CODE + (int)i};
+            flags[listed++] = (struct option){item->name, takes, nullptr, FIRST_CODE + (int)i};
     }
     return flags;
 }
@@ -56,7 +56,7 @@ static const char *take_value(const option *item, int argc, char **argv) {
 static bool read_flags(arguments *given, int argc, char **argv, failure *why) {
     const struct option *flags = list_flags(given);
     opterr = 0;
-    for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", flags, NULL)) != -1;
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", flags, nullptr)) != -1;
          at = optind) {
         if (code == 'h')
             code = FIRST_CODE + (int)option_index(given, "help");
@@ -129,8 +129,8 @@ bool choose_word(const char *flag, const char *text, const char *const *words, s
                  size_t *place, failure *why) {
     if ((*place = place_among(text, words, count)) < count)
         return true;
-    arena working = {0};
-    const char *list = NULL;
+    arena working = {};
+    const char *list = nullptr;
     for (size_t i = 0; i < count; i++)
         if (words[i])
             list = list ? arena_format(&working, "%s%s%s", list, i + 1 < count ? ", " : " or ",

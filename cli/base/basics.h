@@ -1,13 +1,12 @@
 #ifndef CLI_BASE_BASICS_H
 #define CLI_BASE_BASICS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
 
-enum { CACHE_LINE = 64 };
+constexpr int CACHE_LINE = 64;
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -38,7 +37,7 @@ static inline bool same_text(const char *a, const char *b) {
 
 /* What follows `prefix` in `text`, or NULL. */
 static inline const char *after_prefix(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : nullptr;
 }
 
 /* `count` if the word is none of them. */
@@ -49,7 +48,7 @@ static inline size_t place_among(const char *word, const char *const *words, siz
     return i;
 }
 
-static inline double seconds_now(void) {
+static inline double seconds_now() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <ini.h>
 
-enum { LONGEST_CONFIG_LINE = 1 << 16 };
+constexpr int LONGEST_CONFIG_LINE = 1 << 16;
 
 static const char UNWRITTEN[] = "(cannot be written here)";
 
@@ -27,7 +27,7 @@ static bool add_section(arguments *file, const char *name) {
 static char *read_line(char *line, int size, void *context) {
     config *reading = context;
     if (!fgets(line, size, reading->source))
-        return NULL;
+        return nullptr;
     const char *start = line + strspn(line, " \t\xef\xbb\xbf");
     const char *end = strrchr(line, ']');
     if (!reading->file.has_sections || *start != '[' || !end)
@@ -40,14 +40,13 @@ static char *read_line(char *line, int size, void *context) {
     return line;
 }
 
-static int read_setting(void *context, const char *part, const char *name, const char *value) {
-    (void)part;
+static int read_setting(void *context, const char *, const char *name, const char *value) {
     config *reading = context;
     arguments *file = &reading->file;
     const char **values =
         file->section_count ? file->sections[file->section_count - 1].values : file->values;
     size_t i = option_index(file, name);
-    const char *fault = NULL;
+    const char *fault = nullptr;
     if (i == file->count || strcmp(name, "config") == 0 || strcmp(name, "help") == 0)
         fault = "is not a setting";
     else if (strcmp(value, UNWRITTEN) == 0)
@@ -89,7 +88,7 @@ bool read_config_file(arguments *given, const char *path, failure *why) {
             continue;
         reading.file.values[i] = given->values[i];
         for (size_t part = 0; part < reading.file.section_count; part++)
-            reading.file.sections[part].values[i] = NULL;
+            reading.file.sections[part].values[i] = nullptr;
     }
     *given = reading.file;
     return true;

@@ -2,11 +2,11 @@
 #ifndef CLI_BASE_FAILURE_H
 #define CLI_BASE_FAILURE_H
 
-#include <stdbool.h>
-
 #include "econtrol.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+constexpr int EXIT_DONE = 0;
+constexpr int EXIT_FAILED = 1;
+constexpr int EXIT_BAD_INPUT = 2;
 
 typedef struct {
     int exit_code;

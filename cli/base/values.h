@@ -2,7 +2,6 @@
 #ifndef CLI_BASE_VALUES_H
 #define CLI_BASE_VALUES_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Whether all of `text` is such a number. A real one may be a percentage. */

@@ -21,8 +21,8 @@ void multiply(float *values, float factor, size_t count) {
 
 /* Several running sums, which the compiler may keep in vectors without changing the order. */
 WIDE static double dot_product_wide(const float *a, const float *b, size_t count) {
-    enum { SUMS = 16 };
-    double sums[SUMS] = {0};
+    constexpr int SUMS = 16;
+    double sums[SUMS] = {};
     size_t i = 0;
     for (; i + SUMS <= count; i += SUMS)
         for (size_t lane = 0; lane < SUMS; lane++)
@@ -66,7 +66,8 @@ static inline void stream(const float *restrict g, float *restrict e, float *res
 /* With prefetching, as the codec has it: a lazier loop would flatter us. */
 WIDE static void streaming_pass_wide(const float *restrict g, float *restrict e, float *restrict h,
                                      size_t count) {
-    enum { LINE = 16, AHEAD = 1024 };
+    constexpr int LINE = 16;
+    constexpr int AHEAD = 1024;
     size_t i = 0;
     for (; i + AHEAD < count; i += LINE) {
         __builtin_prefetch(g + i + AHEAD);

@@ -16,18 +16,16 @@ static const option bench_flags[OPTIONS] = {
     [COMPRESSOR] = {FLAG("compressor", "SPEC", "see below (auto, and topk at 10%, 1% and 0.1%)")},
     [THREADS] = {FLAG("threads", "N", "for the codec; the streaming pass has one (1)")},
     [ISA] = {FLAG("isa", "NAME", "avx512, avx2, neon or scalar (the fastest)")},
-    [JSON] = {FLAG("json", NULL, "prints a JSON list, with times in seconds")},
-    [HELP] = {FLAG("help", NULL, "prints this")},
+    [JSON] = {FLAG("json", nullptr, "prints a JSON list, with times in seconds")},
+    [HELP] = {FLAG("help", nullptr, "prints this")},
 };
 
-enum {
-    WARM_UP = 20, /* rounds, at the least */
-    FEWEST_TIMED = 9,
-    MOST_TIMED = 999,
-    TIMED_ENTRIES = 50000000,
-    SHIFTS = 4096, /* each round's gradient starts elsewhere in one array */
-    CACHE_LINE_FLOATS = CACHE_LINE / sizeof(float),
-};
+constexpr int WARM_UP = 20; /* rounds, at the least */
+constexpr int FEWEST_TIMED = 9;
+constexpr int MOST_TIMED = 999;
+constexpr int TIMED_ENTRIES = 50000000;
+constexpr int SHIFTS = 4096; /* each round's gradient starts elsewhere in one array */
+constexpr int CACHE_LINE_FLOATS = CACHE_LINE / sizeof(float);
 
 typedef struct {
     double encode;
@@ -53,7 +51,7 @@ static ectl_status time_rounds(arena *memory, ectl_client *client, ectl_server *
     random_normals(&random, noise, noise_length);
     float *direction = NEW(memory, float, dim);
     float *spare = NEW(memory, float, dim);
-    uint8_t *message = NULL;
+    uint8_t *message = nullptr;
 
     const size_t timed = smaller(larger(TIMED_ENTRIES / dim, FEWEST_TIMED), MOST_TIMED);
     double encode[MOST_TIMED];
@@ -86,9 +84,9 @@ static ectl_status time_rounds(arena *memory, ectl_client *client, ectl_server *
 }
 
 static bool measure(const ectl_settings *settings, timing *taken, failure *why) {
-    arena working = {0};
-    ectl_client *client = NULL;
-    ectl_server *server = NULL;
+    arena working = {};
+    ectl_client *client = nullptr;
+    ectl_server *server = nullptr;
     ectl_error error;
     ectl_status status = ectl_client_create(settings, 0, &client, &error);
     if (status == ECTL_OK)
@@ -133,7 +131,7 @@ static bool run_case(const ectl_settings *settings, bool first, json_t *rows, fa
         printf("On %s, %u thread%s\n\n%10s %9s %7s %9s %7s %9s %12s  %s\n", codec.isa,
                settings->threads, settings->threads == 1 ? "" : "s", "entries", "message",
                "smaller", "encode", "passes", "aggregate", "pays below", "method");
-    timing taken = {0};
+    timing taken = {};
     if (!measure(settings, &taken, why))
         return false;
     report(&codec, taken, rows);
@@ -146,7 +144,7 @@ static bool run_cases(ectl_settings settings, json_t *rows, failure *why) {
     ectl_settings with_topk = settings;
     with_topk.dim = 1;
     with_topk.compressor = usual_specs[0];
-    const bool takes_topk = ectl_describe(&with_topk, &(ectl_description){0}, NULL) == ECTL_OK;
+    const bool takes_topk = ectl_describe(&with_topk, &(ectl_description){}, nullptr) == ECTL_OK;
     const size_t dims = settings.dim > 0 ? 1 : COUNT_OF(usual_dims);
     const size_t specs = settings.compressor || !takes_topk
                              ? 1
@@ -186,7 +184,7 @@ bool bench_command(arena *memory, int argc, char **argv, failure *why) {
     settings.compressor = given.values[COMPRESSOR];
     settings.isa = given.values[ISA];
     settings.threads = (unsigned)threads;
-    json_t *rows = given.values[JSON] ? json_array() : NULL;
+    json_t *rows = given.values[JSON] ? json_array() : nullptr;
     if (!run_cases(settings, rows, why)) {
         json_decref(rows);
         return false;

@@ -4,7 +4,7 @@
 #include "commands/commands.h"
 
 void print_items(const ectl_item *(*item_at)(size_t index)) {
-    enum { COLUMN = 23 };
+    constexpr int COLUMN = 23;
     for (size_t i = 0; item_at(i); i++) {
         const bool fits = strlen(item_at(i)->example) <= COLUMN;
         printf("  %-*s%s%*s %s\n", COLUMN, item_at(i)->example, fits ? "" : "\n  ",
@@ -12,14 +12,14 @@ void print_items(const ectl_item *(*item_at)(size_t index)) {
     }
 }
 
-void print_catalogue(void) {
+void print_catalogue() {
     puts("\nMethods (auto takes ec for a model of matrices, and else damped):");
     print_items(ectl_method);
     puts("\nCompressors (auto takes lowrank for a model of matrices, and else topk):");
     print_items(ectl_compressor);
 }
 
-void print_catalogue_for_training(void) {
+void print_catalogue_for_training() {
     print_catalogue();
     puts("\nEstimators:");
     print_items(ectl_estimator_item);

@@ -13,8 +13,8 @@ bool plan_command(arena *memory, int argc, char **argv, failure *why);
 bool bench_command(arena *memory, int argc, char **argv, failure *why);
 
 /* The library's methods and compressors, for the end of a command's help. */
-void print_catalogue(void);
-void print_catalogue_for_training(void); /* with the estimators */
+void print_catalogue();
+void print_catalogue_for_training(); /* with the estimators */
 void print_items(const ectl_item *(*item_at)(size_t index));
 
 #endif

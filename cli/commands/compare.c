@@ -53,7 +53,7 @@ static bool report(const arguments *given, const grid *all, const journal *finis
         remove_plots(all->memory, folder);
     const char *config =
         is_same_file(given->values[CONFIG], arena_format(all->memory, "%s/config.ini", folder))
-            ? NULL
+            ? nullptr
             : arguments_as_config(given);
     const bool saved = save_tables(all, &ranked, best, config, folder, why) &&
                        save_plots(all, &ranked, folder, why);

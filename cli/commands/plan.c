@@ -37,8 +37,8 @@ static void choose_warmup(const inquiry *asked, ectl_goal goal, recipe *plan) {
     for (uint64_t warmup = 1; warmup <= MOST_ROUNDS && (double)warmup < fewest; warmup *= 2) {
         trying.settings.warmup = trying.codec.warmup = warmup;
         ectl_guarantee result;
-        if (ectl_method_guarantee(&trying.settings, &asked->found.problem, goal, &result, NULL) ==
-                ECTL_OK &&
+        if (ectl_method_guarantee(&trying.settings, &asked->found.problem, goal, &result,
+                                  nullptr) == ECTL_OK &&
             result.rounds < fewest) {
             fewest = result.rounds;
             *plan = trying;
@@ -68,7 +68,7 @@ static bool add_result(const inquiry *asked, recipe plan, ectl_regime regime, fa
 static bool add_results(const inquiry *asked, const char *method, failure *why) {
     train_options options = *asked->options;
     if (!options.codec.method && strcmp(method, "sgd") == 0)
-        options.codec.compressor = NULL;
+        options.codec.compressor = nullptr;
     recipe plan;
     if (!outline_recipe(asked->task, &options, method, &plan, why))
         return false;

@@ -10,17 +10,18 @@
 #include "train/options.h"
 
 /* They stand in the places of the train flags, so that those about files are read as there. */
-enum { RUN = DATA, ROWS = TEST };
+constexpr int RUN = DATA;
+constexpr int ROWS = TEST;
 
 static const option *list_options(arena *memory) {
     option *options = NEW(memory, option, TRAIN_FLAGS);
     for (size_t i = 0; i < TRAIN_FLAGS; i++) {
         options[i] = train_flags[i];
-        options[i].only_in = (i >= MISSING && i <= ENCODING) || i == HELP ? NULL : "train";
+        options[i].only_in = (i >= MISSING && i <= ENCODING) || i == HELP ? nullptr : "train";
     }
-    options[ROWS] = (option){FLAG("rows", "DATA", NULL)};
+    options[ROWS] = (option){FLAG("rows", "DATA", nullptr)};
     options[OUT] = (option){FLAG("out", "FILE", "for the CSV (stdout)")};
-    options[OVERWRITE] = (option){FLAG("overwrite", NULL, "lets --out replace a file")};
+    options[OVERWRITE] = (option){FLAG("overwrite", nullptr, "lets --out replace a file")};
     return options;
 }
 
@@ -73,7 +74,7 @@ bool predict_command(arena *memory, int argc, char **argv, failure *why) {
         return REFUSE(why, "%s is already there; choose another --out%s", out,
                       S_ISREG(facts.st_mode) ? ", or give --overwrite" : "");
     saved_model model;
-    data_file file = {0};
+    data_file file = {};
     const bool done = open_model(memory, given.values[RUN], &model, why) &&
                       find_test_path(memory, &path, why) &&
                       read_data(path, &how, &model.inputs, &file, why) &&

@@ -33,7 +33,7 @@ static void warn_if_nothing_was_learned(const problem *task, const train_options
 }
 
 static bool check_ranks_agree(arena *memory, const char *terms, failure *why) {
-    mailbox box = {0};
+    mailbox box = {};
     const ectl_bytes *first = ranks_share(&box, terms, own_rank() == 0 ? strlen(terms) + 1 : 0);
     const char *difference = difference_of_terms(memory, first->data, "on rank 0", terms, "here");
     arena_release(&box.memory);
@@ -46,7 +46,7 @@ static bool prepare_run(arena *memory, const arguments *given, recipe *plan, kee
     const train_options *options = plan->options;
     *keep = (keeping){options->out, train_terms(given, plan), false, remove_results};
     if (!check_ranks_agree(memory,
-                           arena_format(memory, "%s%d %zu", keep->terms, options->out != NULL,
+                           arena_format(memory, "%s%d %zu", keep->terms, options->out != nullptr,
                                         (size_t)options->log_every),
                            why))
         return false;
@@ -84,18 +84,18 @@ bool train_command(arena *memory, int argc, char **argv, failure *why) {
             print_help(&given);
         return true;
     }
-    const problem *task = NULL;
+    const problem *task = nullptr;
     if (!open_problem(memory, &options, &task, why))
         return false;
     if (speaks)
         announce_problem("Training", task);
 
-    outcome result = {0};
+    outcome result = {};
     keeping keep;
     progress bar = progress_open();
     bar.on_terminal &= speaks;
     return make_recipe(memory, task, &options, &result.plan, why) &&
            prepare_run(memory, &given, &result.plan, &keep, why) &&
-           fit(memory, options.out ? &keep : NULL, &bar, &result, why) &&
+           fit(memory, options.out ? &keep : nullptr, &bar, &result, why) &&
            (!speaks || report(memory, &given, &result, why));
 }

@@ -13,19 +13,20 @@
 enum { SPEC, DIM, TERMS, CHECK, JSON, HELP, OPTIONS };
 
 static const option zoo_flags[OPTIONS] = {
-    [SPEC] = {FLAG("spec", "SPEC", NULL)},
+    [SPEC] = {FLAG("spec", "SPEC", nullptr)},
     [DIM] = {FLAG("dim", "D", "entries in the gradient (1000)")},
     [TERMS] = {FLAG("terms", "N", "rows that sampling draws from, or clients that round (100)")},
     [CHECK] = {FLAG("check", "[FILE]",
                     "measures the constants on hard vectors, or on a .npy file's rows"),
                .may_be_bare = true},
-    [JSON] = {FLAG("json", NULL, "prints a JSON list")},
-    [HELP] = {FLAG("help", NULL, "prints this")},
+    [JSON] = {FLAG("json", nullptr, "prints a JSON list")},
+    [HELP] = {FLAG("help", nullptr, "prints this")},
 };
 
-enum { LAST_DEFINITION = 17, LONGEST_HARD_VECTOR = 10000000 };
+constexpr int LAST_DEFINITION = 17;
+constexpr int LONGEST_HARD_VECTOR = 10000000;
 
-static const double SMALLEST_NORM = 1e-28;
+constexpr double SMALLEST_NORM = 1e-28;
 
 typedef struct {
     arena *memory;
@@ -60,7 +61,7 @@ static bool names_assumption(const char *spec) {
 
 /* The example names the parameters, which may be given in any order. */
 static bool map_assumption(const request *asked, failure *why) {
-    enum { MOST = 4 };
+    constexpr int MOST = 4;
     char *given = arena_format(asked->memory, "%s", asked->spec + 1);
     uint64_t number;
     if (!parse_whole(strsep(&given, ":"), 1, UINT8_MAX, &number) ||
@@ -159,7 +160,7 @@ static void print_list(const request *asked) {
 
 static bool try_gradients(const tensor *gradients, trial *trials, size_t count, failure *why) {
     const double entries = 2e7 / (double)gradients->rows;
-    arena working = {0};
+    arena working = {};
     float *v = NEW(&working, float, gradients->row_length);
     bool done = true;
     for (size_t row = 0; done && row < gradients->rows; row++) {
@@ -240,7 +241,7 @@ static void print_rows(const request *asked, const char *checked) {
 static bool is_spec_not_file(const char *word) {
     return access(word, F_OK) != 0 &&
            (strchr(word, ':') ||
-            ectl_compressor_constants(word, 1, &(ectl_constants){0}, NULL) == ECTL_OK);
+            ectl_compressor_constants(word, 1, &(ectl_constants){}, nullptr) == ECTL_OK);
 }
 
 bool zoo_command(arena *memory, int argc, char **argv, failure *why) {

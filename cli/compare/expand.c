@@ -6,7 +6,7 @@
 
 const char *const status_names[STATUSES] = {"pending", "done", "diverged", "dropped", "refused"};
 
-enum { LISTS = TARGET };
+constexpr int LISTS = TARGET;
 
 static const char *const USUAL_METHODS = "sgd,compressed-sgd,ec,ef21,econtrol";
 static const char *const USUAL_STEPS = "0.1x,0.3x,1x,3x,10x";
@@ -30,8 +30,8 @@ static bool describe(const char *method, const char *compressor, ectl_descriptio
 
 /* Not those that it has no use for, nor those that would make it another method. */
 static option_set options_of(const char *method) {
-    ectl_description codec = {0};
-    describe(method, NULL, &codec, &(failure){0});
+    ectl_description codec = {};
+    describe(method, nullptr, &codec, &(failure){});
     const struct {
         size_t flag;
         bool taken;
@@ -71,7 +71,7 @@ static bool open_subgrid(const arguments *given, const section *part, subgrid *s
     values[STEP] = values[STEP] ? values[STEP] : USUAL_STEPS;
     *sub = (subgrid){.name = part->name};
     for (size_t i = 0; i < LISTS; i++) {
-        sub->own |= (option_set)(part->values[i] != NULL) << i;
+        sub->own |= (option_set)(part->values[i] != nullptr) << i;
         if (!make_list(given->memory, i, values[i], &sub->lists[i], why))
             return false;
     }
@@ -87,8 +87,8 @@ static bool add_run(const arguments *given, const char **values, grid *all, fail
     *run = (grid_run){.values = values, .setting = all->setting_count - 1};
     ectl_description codec;
     failure cause;
-    if (!describe(values[METHOD], NULL, &codec, why) ||
-        !describe("compressed-sgd", values[COMPRESSOR], &(ectl_description){0}, why))
+    if (!describe(values[METHOD], nullptr, &codec, why) ||
+        !describe("compressed-sgd", values[COMPRESSOR], &(ectl_description){}, why))
         return false;
     run->method = run->values[METHOD] ? run->values[METHOD] : "auto";
     if (!describe(values[METHOD], values[COMPRESSOR], &codec, &cause)) {
@@ -121,7 +121,7 @@ static const char **combination(arena *memory, const word_list *lists, size_t nu
 
 static bool add_method(const arguments *given, subgrid sub, size_t method,
                        option_set taken_anywhere, grid *all, failure *why) {
-    static const char *not_given[] = {NULL};
+    static const char *not_given[] = {nullptr};
     const option_set taken_by_others = (sub.own & sub.taken) | (~sub.own & taken_anywhere);
     const char *name = sub.lists[METHOD].items[method];
     const bool is_baseline = name && strcmp(name, "sgd") == 0 && sub.lists[METHOD].count > 1;
@@ -152,7 +152,7 @@ static bool add_method(const arguments *given, subgrid sub, size_t method,
 
 bool expand_grid(const arguments *given, const wishes *asked, grid *made, failure *why) {
     *made = (grid){.memory = given->memory, .asked = asked};
-    const section whole = {NULL, given->values};
+    const section whole = {nullptr, given->values};
     const size_t count = larger(given->section_count, 1);
     subgrid *subs = NEW(given->memory, subgrid, count);
     option_set taken = 0;

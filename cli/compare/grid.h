@@ -8,7 +8,7 @@
 #include "compare/wishes.h"
 #include "train/fit.h"
 
-enum { MOST_RUNS = 100000 };
+constexpr int MOST_RUNS = 100000;
 
 /* A run is dropped once its setting has diverged with an earlier seed. */
 typedef enum { PENDING, DONE, DIVERGED, DROPPED, REFUSED, STATUSES } run_status;

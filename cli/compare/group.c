@@ -73,7 +73,7 @@ void group_settings(grid *all) {
         paneled |= all->settings[i].listed;
     const option_set roles = all->asked->tuned | all->asked->panels | 1ULL << SEED;
     json_t *places[] = {json_object(), json_object(), json_object()};
-    word_list pairs = {0};
+    word_list pairs = {};
     all->curves = NEW(all->memory, curve, all->setting_count);
     for (size_t i = 0; i < all->setting_count; i++) {
         setting *each = &all->settings[i];

@@ -21,7 +21,7 @@ static bool reads_the_same(const grid_run *a, const grid_run *b) {
 
 static bool load(arena *memory, const grid_run *run, source *loaded, failure *why) {
     const train_options *options = &run->options;
-    *loaded = (source){run, NULL, options->data};
+    *loaded = (source){run, nullptr, options->data};
     if (after_prefix(options->data, SYNTHETIC_PREFIX))
         return true;
     loaded->tables = NEW(memory, data_set, 1);
@@ -36,7 +36,7 @@ static const char *key_of(arena *memory, const grid_run *run, const char *data) 
     for (size_t i = 0; i < TARGET; i++)
         values[i] = plainest_value(memory, i, run->values[i]);
     values[DATA] = data;
-    values[TEST] = NULL;
+    values[TEST] = nullptr;
     if (!values[METHOD] && !values[DOWNLINK] && run->options.clients > ECTL_FEW_CLIENTS)
         values[DOWNLINK] = "auto"; /* in which `auto` differs from the method that it stands for */
     values[METHOD] = run->method;

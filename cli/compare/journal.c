@@ -9,7 +9,8 @@
 #include "report/drafts.h"
 #include "report/json.h"
 
-enum { FORMAT_VERSION = 1, MOST_USUAL_FOLDERS = 10000 };
+constexpr int FORMAT_VERSION = 1;
+constexpr int MOST_USUAL_FOLDERS = 10000;
 
 static const char NAME[] = "journal.jsonl";
 
@@ -87,9 +88,9 @@ static size_t read_lines(const grid *all, FILE *file, record *found) {
         if (all->runs[i].key)
             put(places, all->runs[i].key, json_integer((json_int_t)i));
     size_t foreign = 0;
-    char *text = NULL;
+    char *text = nullptr;
     for (size_t room = 0; getline(&text, &room, file) > 0;) {
-        json_t *line = json_loads(text, 0, NULL);
+        json_t *line = json_loads(text, 0, nullptr);
         const json_t *place =
             json_object_get(places, json_string_value(json_object_get(line, "key")));
         if (place && count_in(line, "format") == FORMAT_VERSION &&
@@ -166,5 +167,5 @@ bool journal_open(grid *all, const char *folder, bool overwrite, journal *opened
 void journal_close(journal *self) {
     if (self->file)
         fclose(self->file);
-    self->file = NULL;
+    self->file = nullptr;
 }

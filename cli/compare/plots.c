@@ -4,11 +4,13 @@
 
 #include "report/figure.h"
 
-enum { MOST_COLUMNS = 3, MOST_PLOTS = 60, MOST_LABELS = 60 };
+constexpr int MOST_COLUMNS = 3;
+constexpr int MOST_PLOTS = 60;
+constexpr int MOST_LABELS = 60;
 
 /* Ratios from which an axis is logarithmic. */
-static const double WIDE_X = 4;
-static const double WIDE_Y = 24;
+constexpr double WIDE_X = 4;
+constexpr double WIDE_Y = 24;
 
 static uint64_t metrics_to_plot(const grid *all, const ranking *ranked) {
     if (all->asked->y_axes)
@@ -42,7 +44,7 @@ typedef struct {
 /* Of the positive values. A linear axis leaves out the first steep fall, which would flatten the
  * rest. */
 static extent y_extent(const plot *one, bool logarithmic) {
-    enum { FEW_POINTS = 10 };
+    constexpr int FEW_POINTS = 10;
     extent found = {INFINITY, 0};
     for (const plot_line *line = one->lines; line < one->lines + one->count; line++) {
         const plot_point *last = &line->points[line->count - 1];

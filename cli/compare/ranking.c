@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-static const double NEAR_THE_BEST =
-    0.01; /* of the way from the start, but at most twice the best */
+constexpr double NEAR_THE_BEST = 0.01; /* of the way from the start, but at most twice the best */
 
 showing showing_of(const grid *all, size_t which_setting) {
     showing shown = {DONE, runs_of(all, which_setting), all->settings[which_setting].run_count,
@@ -163,7 +162,7 @@ static const char *edge_reached(const grid *all, const curve *each, size_t best,
         any_higher |= tried_value(all, each->settings[i], flag) > value;
     }
     if (any_lower == any_higher || value == 0 || (value == 1 && (flag == ETA || flag == BETA)))
-        return NULL;
+        return nullptr;
     return any_lower ? "largest" : "smallest";
 }
 
@@ -176,7 +175,7 @@ static void add_line(arena *memory, word_list *lines, const char *line) {
 
 word_list warnings_about(const grid *all, const ranking *ranked) {
     arena *memory = all->memory;
-    word_list lines = {0};
+    word_list lines = {};
     for (size_t i = 0; i < all->curve_count; i++) {
         const curve *each = &all->curves[i];
         const char *panel = all->panels.items[each->panel];
@@ -192,7 +191,7 @@ word_list warnings_about(const grid *all, const ranking *ranked) {
         for (size_t flag = 0; best.status == DONE && flag < TARGET; flag++) {
             const char *edge = has(all->asked->tuned, flag)
                                    ? edge_reached(all, each, ranked->best[i], flag)
-                                   : NULL;
+                                   : nullptr;
             if (edge)
                 add_line(memory, &lines,
                          arena_format(memory, "%s: the best %s, %s, is the %s tried; widen --%s",

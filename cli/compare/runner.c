@@ -54,15 +54,15 @@ static record attempt(arena *working, post *own, train_options options) {
     progress bar = progress_open();
     bar.relay = relay;
     bar.context = own;
-    const problem *task = NULL;
-    outcome result = {0};
+    const problem *task = nullptr;
+    outcome result = {};
     failure cause;
     if (!open_problem(working, &options, &task, &cause) ||
         !make_recipe(working, task, &options, &result.plan, &cause) ||
-        (!fit(working, NULL, &bar, &result, &cause) && !result.diverged))
+        (!fit(working, nullptr, &bar, &result, &cause) && !result.diverged))
         return (record){.status = REFUSED, .reason = arena_format(working, "%s", cause.message)};
     return (record){result.diverged ? DIVERGED : DONE,
-                    NULL,
+                    nullptr,
                     result.plan.steps.size,
                     result.plan.codec.eta,
                     result.plan.codec.beta,
@@ -83,15 +83,14 @@ static void keep(campaign *shared, grid_run *run, record result) {
         shared->failed = !journal_add(shared->finished, run, shared->why);
 }
 
-static void work(void *context, const worker *self) {
-    (void)self;
+static void work(void *context, const worker *) {
     campaign *shared = context;
     post own = {shared, 0};
     pthread_mutex_lock(&shared->lock);
     while (shared->next < shared->length && !shared->failed) {
         grid_run *run = &shared->all->runs[shared->queue[shared->next++]];
         if (!follows_divergence(shared->all, run)) {
-            arena working = {0};
+            arena working = {};
             pthread_mutex_unlock(&shared->lock);
             const record result = attempt(&working, &own, run->options);
             pthread_mutex_lock(&shared->lock);

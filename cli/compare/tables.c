@@ -10,7 +10,7 @@
 static double as_written(double value) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.7g", value);
-    return strtod(digits, NULL);
+    return strtod(digits, nullptr);
 }
 
 static bool has_own_column(const grid *all, size_t flag) {
@@ -20,7 +20,7 @@ static bool has_own_column(const grid *all, size_t flag) {
 }
 
 static json_t *label_or_null(const char *text) {
-    arena working = {0};
+    arena working = {};
     json_t *label = text ? json_string(as_label(&working, text)) : json_null();
     arena_release(&working);
     return label;
@@ -108,7 +108,7 @@ static size_t choose_columns(const grid *all, const ranking *ranked, column *col
         if (has(all->varied & all->asked->tuned, flag) && flag != STEP && flag != SCHEDULE)
             columns[count++] = (column){train_flags[flag].name, .key = train_flags[flag].name};
     columns[count++] =
-        (column){"score", .key = "score", .unit = is_accuracy(ranked->by) ? "%" : NULL};
+        (column){"score", .key = "score", .unit = is_accuracy(ranked->by) ? "%" : nullptr};
     const column rest[] = {
         {"loss", .key = has(ranked->known, SUBOPTIMALITY) ? "" : "train_loss"},
         {"accuracy", .key = "train_accuracy", .unit = "%"},

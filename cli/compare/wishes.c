@@ -18,7 +18,7 @@ static const option compare_flags[OPTIONS] = {
                      "for the rounds and bytes to reach it (near the best)")},
     [OUT] = {FLAG("out", "DIR", "for tables, plots and finished runs (comparison)"),
              .for_one_call = true},
-    [OVERWRITE] = {FLAG("overwrite", NULL, "lets --out replace another comparison"),
+    [OVERWRITE] = {FLAG("overwrite", nullptr, "lets --out replace another comparison"),
                    .for_one_call = true},
     [TUNE] = {FLAG("tune", "OPTIONS",
                    "whose best value is picked, or none (step,eta,beta,momentum)")},
@@ -39,8 +39,8 @@ static bool continues_item(const char *item, const char *piece) {
 }
 
 word_list split_list(arena *memory, const char *text) {
-    word_list list = {0};
-    for (const char *end = text; text; text = *end ? end + 1 : NULL) {
+    word_list list = {};
+    for (const char *end = text; text; text = *end ? end + 1 : nullptr) {
         text += strspn(text, " \t");
         end = strchrnul(text, ',');
         while (*end && continues_item(text, end + 1))
@@ -74,7 +74,7 @@ static bool parse_set(const arguments *given, size_t index, const char *const *w
 static bool parse_roles(const arguments *given, wishes *asked, failure *why) {
     const char *names[SEED];
     for (size_t i = 0; i < SEED; i++)
-        names[i] = train_flags[i].argument && !is_about_files(i) ? train_flags[i].name : NULL;
+        names[i] = train_flags[i].argument && !is_about_files(i) ? train_flags[i].name : nullptr;
     asked->tuned = 1ULL << STEP | 1ULL << ETA | 1ULL << BETA | 1ULL << MOMENTUM;
     asked->panels = 1ULL << DATA | 1ULL << MODEL | 1ULL << L2 | 1ULL << NONCONVEX;
     if (!parse_set(given, TUNE, names, SEED, &asked->tuned, why) ||
@@ -100,7 +100,7 @@ static bool parse_metrics(const arguments *given, wishes *asked, failure *why) {
     size_t by = METRICS;
     size_t of_target = METRICS;
     char *target =
-        given->values[TARGET] ? arena_format(given->memory, "%s", given->values[TARGET]) : NULL;
+        given->values[TARGET] ? arena_format(given->memory, "%s", given->values[TARGET]) : nullptr;
     if (!parse_set(given, Y_AXES, keys, METRICS, &asked->y_axes, why) ||
         !argument_choice(given, BY, keys, METRICS, &by, why) ||
         (target && strchr(target, '=') &&

@@ -31,7 +31,7 @@ typedef struct {
     uint64_t threads;
 } wishes;
 
-enum { AUTOMATIC_SCALE = 4 };
+constexpr int AUTOMATIC_SCALE = 4;
 
 typedef struct {
     const char **items;

@@ -98,7 +98,8 @@ static bool take_row(const array_table *source, size_t row, sheet *cells, failur
 bool take_table(arena *memory, const tensor *x, const tensor *y, const reading *how,
                 const schema *like, sheet *cells, failure *why) {
     if (!check_labels(x, y, why) ||
-        !sheet_open(memory, x->path, NULL, x->row_length + (y != NULL), how, like, cells, why))
+        !sheet_open(memory, x->path, nullptr, x->row_length + (y != nullptr), how, like, cells,
+                    why))
         return false;
     cells->unit = "row";
     array_table source = {x, y, .row = NEW(memory, double, cells->own.column_count)};

@@ -2,7 +2,7 @@
 
 #include "data/file.h"
 
-enum { LONGEST_GROUPED = 64 };
+constexpr int LONGEST_GROUPED = 64;
 
 static const char DIGITS[] = "0123456789";
 
@@ -29,7 +29,7 @@ static bool is_grouped(const char *text, char mark, double *value) {
     const char *at = text + length;
     if (length == sign || length > sign + 3 || text[sign] == '0' || strlen(text) > LONGEST_GROUPED)
         return false;
-    char plain[LONGEST_GROUPED + PADDING] = {0};
+    char plain[LONGEST_GROUPED + PADDING] = {};
     memcpy(plain, text, length);
     for (const char *group; (group = after_group_mark(at, mark)); at = group + 3, length += 3) {
         if (strspn(group, DIGITS) != 3)

@@ -40,9 +40,9 @@ class_list distinct_labels(arena *memory, const table *data) {
 }
 
 class_list labels_of_all_ranks(arena *memory, class_list own) {
-    mailbox box = {0};
+    mailbox box = {};
     const ectl_bytes *given = ranks_share(&box, own.labels, own.count * sizeof *own.labels);
-    class_list all = {0};
+    class_list all = {};
     for (size_t rank = 0; rank < rank_count(); rank++) {
         const size_t count = given[rank].size / sizeof *all.labels;
         memcpy(GROW(memory, all.labels, all.count + count) + all.count, given[rank].data,

@@ -19,7 +19,7 @@ class_list labels_of_all_ranks(arena *memory, class_list own);
 bool could_be_classes(class_list classes);
 
 /* Each row's place in `classes`, or NO_CLASS. */
-enum { NO_CLASS = MAX_CLASSES };
+constexpr int NO_CLASS = MAX_CLASSES;
 uint32_t *number_classes(arena *memory, const table *data, class_list classes);
 
 /* For labels that are quantities: each row's place among `groups` ranges of about as many rows. */

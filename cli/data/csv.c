@@ -52,7 +52,7 @@ static bool take_cell(csv_reader *self, size_t column, const char *text, failure
     const table_column *kind = &cells->own.columns[column];
     const char *end = kind->type == NUMBERS && self->skim.takes_numbers
                           ? take_plain_number(cells, column, text, self->decimal)
-                          : NULL;
+                          : nullptr;
     if (!is_read(kind) || (end && *end == '\0'))
         return true;
     if (kind->type == WORDS && cells->tallies[column].is_declared)
@@ -105,7 +105,7 @@ static bool check_width(const csv_reader *self, const csv_row *rest, failure *wh
 }
 
 static bool take_row(csv_reader *self, failure *why) {
-    static const csv_row nothing = {0};
+    static const csv_row nothing = {};
     sheet *cells = self->cells;
     const size_t width = cells->own.column_count;
     const csv_skim *skim = &self->skim;
@@ -148,10 +148,10 @@ static bool open_columns(arena *memory, arena *working, const file_contents *fil
     if (width == 1 && !like && header)
         return REFUSE(why, "%s has one column, and needs features and a label; see --separator",
                       file->path);
-    const char **names = header ? NEW(working, const char *, width) : NULL;
+    const char **names = header ? NEW(working, const char *, width) : nullptr;
     for (size_t i = 0; header && i < width; i++) {
         /* numpy.savetxt writes its header as a comment. */
-        const char *uncommented = i == 0 ? after_prefix(cell_of(header, i), "# ") : NULL;
+        const char *uncommented = i == 0 ? after_prefix(cell_of(header, i), "# ") : nullptr;
         names[i] = uncommented ? uncommented : cell_of(header, i);
         if (!check_utf8(names[i], file->path, header->start.line, why))
             return false;
@@ -172,7 +172,7 @@ static void remark_on_layout(const csv_reader *self) {
 
 bool parse_csv(arena *memory, const file_contents *file, const reading *how, const schema *like,
                sheet *cells, failure *why) {
-    arena working = {0};
+    arena working = {};
     const char *missing = missing_words(how, like);
     csv_reader self = {.cells = cells,
                        .rules = {words_of_list(&working, missing), how->decimal},

@@ -6,7 +6,8 @@
 #include "data/vocabulary.h"
 
 /* Without the first, two stray quotes would swallow the rows between them. */
-enum { STRICT = CSV_STRICT | CSV_REPALL_NL, LENIENT = CSV_REPALL_NL };
+constexpr int STRICT = CSV_STRICT | CSV_REPALL_NL;
+constexpr int LENIENT = CSV_REPALL_NL;
 
 csv_cursor csv_cursor_open(arena *memory, const char *path, text_place start, char separator) {
     csv_cursor cursor = {.memory = memory, .path = path, .next = start};
@@ -38,8 +39,7 @@ static void take_cell(void *text, size_t length, void *context) {
     row->width = *copy ? row->count : row->width;
 }
 
-static void end_row(int terminator, void *context) {
-    (void)terminator;
+static void end_row(int, void *context) {
     ((csv_cursor *)context)->complete = true;
 }
 
@@ -75,7 +75,7 @@ bool csv_cursor_advance(csv_cursor *cursor, failure *why) {
     begin_row(cursor, start, STRICT);
     bool fed = feed_line(cursor);
     if (!fed) {
-        csv_fini(&cursor->parser, NULL, NULL, NULL);
+        csv_fini(&cursor->parser, nullptr, nullptr, nullptr);
         begin_row(cursor, start, LENIENT);
         fed = feed_line(cursor) && cursor->complete;
     }

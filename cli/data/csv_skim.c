@@ -7,10 +7,10 @@ csv_skim csv_skim_open(arena *memory, size_t width, char separator, bool takes_n
 /* The start of the next cell, or of the next line; NULL if the cell does not end here. */
 static inline const char *after_cell(const char *end, char separator, bool is_last) {
     if (!is_last)
-        return *end == separator ? end + 1 : NULL;
+        return *end == separator ? end + 1 : nullptr;
     while (*end == separator)
         end++;
-    return ends_line(*end) ? next_line(end) : NULL;
+    return ends_line(*end) ? next_line(end) : nullptr;
 }
 
 static inline bool is_padding(char c, char separator) {
@@ -45,7 +45,7 @@ static const char *find_text(const char *at, char separator, pending_cell *cell)
     while (last > cell->text && is_padding(last[-1], closer))
         last--;
     cell->length = (size_t)(last - cell->text);
-    return !is_quoted ? end : *end == '"' ? end + 1 : NULL;
+    return !is_quoted ? end : *end == '"' ? end + 1 : nullptr;
 }
 
 static inline const char *pass_text(csv_skim *skim, const sheet *cells, size_t column,
@@ -54,10 +54,10 @@ static inline const char *pass_text(csv_skim *skim, const sheet *cells, size_t c
     pending_cell cell = {.column = column};
     const char *end = find_text(at, skim->separator, &cell);
     const char *next =
-        end ? after_cell(end, skim->separator, column + 1 == cells->own.column_count) : NULL;
+        end ? after_cell(end, skim->separator, column + 1 == cells->own.column_count) : nullptr;
     /* Between spaces, an empty cell is padding. */
     if (!next || (cell.length == 0 && skim->separator == ' '))
-        return NULL;
+        return nullptr;
     skim->is_blank &= cell.length == 0;
     if (!is_read(kind))
         return next;
@@ -83,8 +83,8 @@ void csv_skim_line(csv_skim *skim, const sheet *cells, char decimal, text_place 
     while (column < width) {
         const char *end = in_registers.own.columns[column].type == quick_type
                               ? take_plain_number(&in_registers, column, at, mark)
-                              : NULL;
-        const char *next = end ? after_cell(end, separator, column + 1 == width) : NULL;
+                              : nullptr;
+        const char *next = end ? after_cell(end, separator, column + 1 == width) : nullptr;
         if (!next) {
             if (is_padding(*at, separator)) {
                 at++;

@@ -37,7 +37,7 @@ take_plain_number(const sheet *cells, size_t column, const char *at, char mark) 
     double value;
     const char *end =
         scan_number(at, mark, column == cells->own.label ? AS_DOUBLE : AS_FLOAT, &value);
-    return end && sheet_try_number(cells, column, value) ? end : NULL;
+    return end && sheet_try_number(cells, column, value) ? end : nullptr;
 }
 
 #endif

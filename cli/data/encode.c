@@ -3,7 +3,8 @@
 
 #include "data/remarks.h"
 
-enum { FEW_FEATURES = 64, FEATURES_PER_SPARSE_VALUE = 4 };
+constexpr int FEW_FEATURES = 64;
+constexpr int FEATURES_PER_SPARSE_VALUE = 4;
 
 typedef struct {
     size_t column; /* of the sheet */
@@ -30,7 +31,7 @@ static uint32_t place_of(const uint32_t *places, sheet_cell cell) {
 
 static feature_source open_source(arena *memory, const sheet *cells, size_t column,
                                   const table_column *model) {
-    feature_source source = {column, (uint32_t)model->first_feature, NULL};
+    feature_source source = {column, (uint32_t)model->first_feature, nullptr};
     if (model->type == NUMBERS)
         return source;
     const vocabulary *words = &cells->own.columns[column].words;
@@ -69,7 +70,7 @@ static size_t open_sources(arena *memory, const sheet *cells, const schema *inpu
 /* A row is put together aside, as the table may lie where the cells did. */
 static void fill_dense(const sheet *cells, const feature_source *sources, size_t count,
                        table *data) {
-    arena working = {0};
+    arena working = {};
     const size_t size = data->features * sizeof(float);
     float *values = NEW(&working, float, data->features);
     for (size_t row = 0; row < cells->rows; row++) {
@@ -124,7 +125,7 @@ static void take_labels(arena *working, const sheet *cells, const schema *inputs
 }
 
 table encode_sheet(arena *memory, const sheet *cells, const schema *inputs) {
-    arena working = {0};
+    arena working = {};
     feature_source *sources = NEW(&working, feature_source, inputs->column_count);
     const size_t count = open_sources(&working, cells, inputs, sources);
     const bool sparse = inputs->features > larger(FEW_FEATURES, FEATURES_PER_SPARSE_VALUE * count);
@@ -138,8 +139,8 @@ table encode_sheet(arena *memory, const sheet *cells, const schema *inputs) {
                   .kind = sparse ? SPARSE : DENSE,
                   .values =
                       in_place ? &cells->cells->number : NEW(memory, float, per_row * cells->rows),
-                  .columns = sparse ? NEW(memory, uint32_t, cells->rows * count) : NULL,
-                  .row_starts = sparse ? NEW(memory, size_t, cells->rows + 1) : NULL,
+                  .columns = sparse ? NEW(memory, uint32_t, cells->rows *count) : nullptr,
+                  .row_starts = sparse ? NEW(memory, size_t, cells->rows + 1) : nullptr,
                   .labels = NEW(memory, double, cells->rows)};
     take_labels(&working, cells, inputs, data.labels);
     (sparse ? fill_sparse : fill_dense)(cells, sources, count, &data);

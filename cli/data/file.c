@@ -8,7 +8,7 @@
 
 #include "data/limits.h"
 
-enum { BLOCK = 1 << 17 };
+constexpr int BLOCK = 1 << 17;
 
 typedef struct {
     gzFile file;
@@ -53,7 +53,7 @@ static bool unpack(arena *memory, struct archive *unpacker, source *from, size_t
     archive_read_support_filter_xz(unpacker);
     archive_read_support_format_raw(unpacker);
     archive_read_support_format_empty(unpacker);
-    if (archive_read_open(unpacker, from, NULL, read_block, NULL) != ARCHIVE_OK)
+    if (archive_read_open(unpacker, from, nullptr, read_block, nullptr) != ARCHIVE_OK)
         return refuse_damage(unpacker, file->path, why);
     struct archive_entry *entry;
     const int status = archive_read_next_header(unpacker, &entry);

@@ -7,7 +7,7 @@
 #include "base/failure.h"
 
 /* So many zeros follow a text, which can then be read that many bytes at a time. */
-enum { PADDING = 16 };
+constexpr int PADDING = 16;
 
 typedef struct {
     const char *path;

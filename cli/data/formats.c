@@ -30,7 +30,7 @@ static bool parse_arrays(arena *bytes, const file_contents *file, const reading 
         return false;
     const bool are_images = is_idx(file) || x.axes > 2 || (like && like->format == IMAGE_FORMAT);
     data->format = are_images ? IMAGE_FORMAT : TABLE_FORMAT;
-    const char *path = NULL;
+    const char *path = nullptr;
     file_contents labels;
     if (!check_format(file->path, data->format, how, like, why) ||
         (!how->label &&
@@ -38,11 +38,11 @@ static bool parse_arrays(arena *bytes, const file_contents *file, const reading 
         (path && !(read_file(bytes, path, &labels, why) && open_array(&labels, &y, why))))
         return false;
     if (!are_images)
-        return take_table(&data->memory, &x, path ? &y : NULL, how, like, &data->cells, why);
+        return take_table(&data->memory, &x, path ? &y : nullptr, how, like, &data->cells, why);
     if (like && like->features != x.row_length)
         return REFUSE(why, "%s has %zu features, but %s has %zu", file->path, x.row_length,
                       like->path, like->features);
-    if (!take_images(&data->memory, &x, path ? &y : NULL, &data->rows, why))
+    if (!take_images(&data->memory, &x, path ? &y : nullptr, &data->rows, why))
         return false;
     if (data->rows.kind == PIXELS)
         arena_absorb(&data->memory, bytes);

@@ -2,9 +2,9 @@
 #include "data/tensor.h"
 
 static number_type type_of(uint8_t code) {
-    static const number_type types[] = {
-        [0x08] = {'u', 1, true}, [0x09] = {'i', 1, true}, [0x0b] = {'i', 2, true},
-        [0x0c] = {'i', 4, true}, [0x0d] = {'f', 4, true}, [0x0e] = {'f', 8, true}};
+    static const number_type types[] = {[0x08] = {'u', 1, true}, [0x09] = {'i', 1, true},
+                                        [0x0b] = {'i', 2, true}, [0x0c] = {'i', 4, true},
+                                        [0x0d] = {'f', 4, true}, [0x0e] = {'f', 8, true}};
     return types[code < COUNT_OF(types) ? code : 0];
 }
 

@@ -1,6 +1,8 @@
 #include "data/layout.h"
 
-enum { FEWEST_SAMPLED = 16, MOST_SAMPLED = 256, MOST_SAMPLED_BYTES = 1 << 20 };
+constexpr int FEWEST_SAMPLED = 16;
+constexpr int MOST_SAMPLED = 256;
+constexpr int MOST_SAMPLED_BYTES = 1 << 20;
 
 /* The first rows that are not blank, as one separator cuts them. */
 typedef struct {
@@ -47,7 +49,7 @@ static void take_sample(const char *path, text_place start, char separator, samp
         sample->end = cursor.next;
         if (cursor.row.width > 0) {
             sample->rows[sample->count++] = cursor.row;
-            cursor.row = (csv_row){0};
+            cursor.row = (csv_row){};
         }
     }
     csv_cursor_close(&cursor);
@@ -171,8 +173,8 @@ static bool recurs_below(const sample_rows *sample, size_t first) {
 
 /* Whether it has a word that is known as a column's name. */
 static bool names_a_column(const inspection *job, const csv_row *row) {
-    arena working = {0};
-    vocabulary names = {0};
+    arena working = {};
+    vocabulary names = {};
     if (job->how->label)
         add_word(&working, &names, job->how->label);
     for (size_t i = 0; job->like && i < job->like->column_count; i++)
@@ -245,7 +247,7 @@ bool find_layout(arena *memory, const file_contents *file, const reading *how,
     for (; start.line <= how->skip && *start.at; start.line++)
         start.at = next_line(start.at);
     inspection job = {.path = file->path, .how = how, .rules = rules, .like = like};
-    arena kept = {0};
+    arena kept = {};
     choose_separator(&kept, &job, start);
     arena_absorb(memory, &kept);
     const sample_rows *sample = &job.sample;
@@ -267,7 +269,7 @@ bool find_layout(arena *memory, const file_contents *file, const reading *how,
         .separator = sample->separator,
         .width = job.width,
         .title_lines = title > 0 ? sample->rows[title - 1].start.line : start.line - 1,
-        .header = headers > 0 && title < sample->count ? &sample->rows[title] : NULL,
+        .header = headers > 0 && title < sample->count ? &sample->rows[title] : nullptr,
         .body =
             title + headers < sample->count ? sample->rows[title + headers].start : sample->end};
     return true;

@@ -7,7 +7,8 @@
 #include "data/readers.h"
 #include "data/remarks.h"
 
-enum { LONGEST_QUOTE = 40, SAMPLED_LINES = 10 };
+constexpr int LONGEST_QUOTE = 40;
+constexpr int SAMPLED_LINES = 10;
 
 typedef struct {
     uint32_t column;
@@ -87,7 +88,7 @@ static bool refuse_word(const parser *p, const char *word, const char *fault) {
 __attribute__((always_inline)) static inline const char *
 end_of_number(const char *at, precision wanted, double *value) {
     const char *end = scan_number(at, '.', wanted, value);
-    return end && (is_blank(*end) || ends_row(*end)) && fabs(*value) <= FLT_MAX ? end : NULL;
+    return end && (is_blank(*end) || ends_row(*end)) && fabs(*value) <= FLT_MAX ? end : nullptr;
 }
 
 static void make_room(parser *p) {

@@ -5,21 +5,19 @@
 #include <stdint.h>
 #include <unistd.h>
 
-enum {
-    MAX_ROWS = INT32_MAX,
-    MAX_FEATURES = INT32_MAX,
-    MAX_CLASSES = 1 << 16,
-    MAX_COLUMNS = 1 << 22,
-    MAX_LINE = 128 << 20, /* bytes */
+constexpr int MAX_ROWS = INT32_MAX;
+constexpr int MAX_FEATURES = INT32_MAX;
+constexpr int MAX_CLASSES = 1 << 16;
+constexpr int MAX_COLUMNS = 1 << 22;
+constexpr int MAX_LINE = 128 << 20; /* bytes */
 
-    /* A short file may claim this much, and a longer one so much more for each of its bytes. */
-    FREE_UNPACKED_BYTES = 256 << 20,
-    UNPACKED_BYTES_PER_BYTE = 500,
-    FREE_INDICES = 1 << 26,
-    INDICES_PER_BYTE = 100,
-};
+/* A short file may claim this much, and a longer one so much more for each of its bytes. */
+constexpr int FREE_UNPACKED_BYTES = 256 << 20;
+constexpr int UNPACKED_BYTES_PER_BYTE = 500;
+constexpr int FREE_INDICES = 1 << 26;
+constexpr int INDICES_PER_BYTE = 100;
 
-static inline double memory_of_machine(void) {
+static inline double memory_of_machine() {
     return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
 }
 

@@ -7,7 +7,7 @@
 
 bool read_data(const char *path, const reading *how, const schema *like, data_file *file,
                failure *why) {
-    arena bytes = {0};
+    arena bytes = {};
     file_contents contents;
     if (read_file(&bytes, path, &contents, why))
         return parse_data(&bytes, contents, how, like, file, why);
@@ -33,7 +33,7 @@ table take_rows(arena *memory, data_file *file, const schema *inputs) {
 
 bool load_like(arena *memory, const char *path, const reading *how, const schema *like, table *data,
                failure *why) {
-    data_file file = {0};
+    data_file file = {};
     const bool read = read_data(path, how, like, &file, why);
     if (read)
         *data = take_rows(memory, &file, like);
@@ -81,10 +81,10 @@ bool densify_if_full(arena *memory, data_set *data, double values_per_row, failu
 
 bool load_data_set(arena *memory, const char *path, const char *test_path, bool wants_test,
                    const reading *how, data_set *loaded, failure *why) {
-    *loaded = (data_set){0};
-    data_file file = {0};
+    *loaded = (data_set){};
+    data_file file = {};
     const bool taken = find_paths(memory, &path, &test_path, wants_test, why) &&
-                       read_data(path, how, NULL, &file, why) &&
+                       read_data(path, how, nullptr, &file, why) &&
                        take_training(memory, &file, how->remarks, loaded, why);
     arena_release(&file.memory);
     const table *train = &loaded->train;

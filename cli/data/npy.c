@@ -6,12 +6,13 @@
 
 static const char MAGIC[] = "\x93NUMPY";
 
-enum { VERSION_AT = sizeof MAGIC - 1, LENGTH_AT = VERSION_AT + 2 };
+constexpr int VERSION_AT = sizeof MAGIC - 1;
+constexpr int LENGTH_AT = VERSION_AT + 2;
 
 /* Where the value of the key begins, or an empty text. */
 static const char *value_of(const char *header, const char *key) {
     const char *found = strstr(header, key);
-    const char *colon = found ? strchr(found, ':') : NULL;
+    const char *colon = found ? strchr(found, ':') : nullptr;
     return colon ? colon + 1 + strspn(colon + 1, " ") : "";
 }
 
@@ -71,7 +72,7 @@ bool open_npy(const file_contents *file, tensor *opened, failure *why) {
         return REFUSE(why, "%s has version %d of the .npy format, and we read 1 to 3", file->path,
                       bytes[VERSION_AT]);
     *opened = (tensor){.path = file->path};
-    arena working = {0};
+    arena working = {};
     char *header = memcpy(NEW(&working, char, length + 1), bytes + start, length);
     const bool parsed = parse_header(header, opened, why);
     arena_release(&working);

@@ -12,13 +12,13 @@ const double powers_of_ten[LARGEST_POWER + 1] = {
     1e26, 1e27, 1e28, 1e29, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37};
 
 double round_slowly(const char *start, const char *end, char mark) {
-    arena working = {0};
+    arena working = {};
     const size_t length = (size_t)(end - start);
     char *copy = memcpy(NEW(&working, char, length + 1), start, length);
     char *point = memchr(copy, mark, length);
     if (point)
         *point = '.';
-    const double value = strtod(copy, NULL);
+    const double value = strtod(copy, nullptr);
     arena_release(&working);
     return value;
 }
@@ -27,7 +27,7 @@ numeral numeral_of(double value) {
     numeral written;
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(written.text, sizeof written.text, "%.*g", digits, value);
-        if (strtod(written.text, NULL) == value)
+        if (strtod(written.text, nullptr) == value)
             break;
     }
     return written;

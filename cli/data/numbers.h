@@ -7,9 +7,11 @@
 /* AS_FLOAT gives some double that rounds to the right float. */
 typedef enum { AS_FLOAT, AS_DOUBLE } precision;
 
-enum { MOST_DIGITS = 19, LARGEST_EXACT_POWER = 22, LARGEST_POWER = 37 };
+constexpr int MOST_DIGITS = 19;
+constexpr int LARGEST_EXACT_POWER = 22;
+constexpr int LARGEST_POWER = 37;
 
-enum { NO_MARK = '\0' }; /* only whole numbers are then read */
+constexpr int NO_MARK = '\0'; /* only whole numbers are then read */
 
 extern const double powers_of_ten[LARGEST_POWER + 1];
 
@@ -94,7 +96,7 @@ scan_number(const char *start, char mark, precision wanted, double *value) {
         count -= exponent;
     }
     if (count == 0)
-        return NULL;
+        return nullptr;
     at = scan_exponent(at, &exponent);
     const ptrdiff_t power = exponent < 0 ? -exponent : exponent;
     if (power <= LARGEST_POWER && has_few_digits(first, count, mark)) {

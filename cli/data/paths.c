@@ -39,7 +39,7 @@ static bool find_file(arena *memory, const char *folder, const char *pattern, co
     DIR *listing = opendir(folder);
     if (!listing)
         return REFUSE(why, "cannot open %s: %s", folder, strerror(errno));
-    const char *rival = NULL;
+    const char *rival = nullptr;
     for (struct dirent *entry; !rival && (entry = readdir(listing));) {
         if (fnmatch(pattern, entry->d_name, FNM_PERIOD) != 0)
             continue;
@@ -81,7 +81,7 @@ static const char *pattern_of_labels(arena *memory, const char *name) {
     word = word ? word : strstr(name, "features");
     word = word ? word : find_lone_x(name);
     if (!word)
-        return NULL;
+        return nullptr;
     const size_t length = strlen(*word == 'i' ? "images" : *word == 'f' ? "features" : "X");
     /* MNIST's names go on to differ in the number of axes. */
     const char *end = has_ending(name, ".npy") ? name + stem_length(name) : word;
@@ -115,7 +115,7 @@ bool find_test_path(arena *memory, const char **test, failure *why) {
     const char *folder = *test;
     if (!folder || !is_folder(folder))
         return true;
-    *test = NULL;
+    *test = nullptr;
     return find_test_images(memory, folder, test, why) &&
            (*test || REFUSE(why, "the folder %s has no t10k-images file", folder));
 }
@@ -127,7 +127,7 @@ bool find_paths(arena *memory, const char **train, const char **test, bool wants
     if (!is_folder(*train))
         return true;
     const char *folder = *train;
-    *train = NULL;
+    *train = nullptr;
     if (!find_file(memory, folder, "*train-images*", train, why))
         return false;
     if (!*train)

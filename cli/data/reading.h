@@ -8,7 +8,7 @@
 
 #define USUALLY_MISSING "?,NA,N/A,n/a,#N/A,NaN,nan,NULL,null"
 
-enum { MOST_HEADER_ROWS = 10 };
+constexpr int MOST_HEADER_ROWS = 10;
 
 typedef struct {
     const char *label; /* a column */
@@ -33,7 +33,7 @@ typedef struct {
 } reading;
 
 /* Those that --separator names, in the order in which they are tried. */
-enum { SEPARATOR_COUNT = 5 };
+constexpr int SEPARATOR_COUNT = 5;
 static const char SEPARATORS[SEPARATOR_COUNT + 1] = "\t;|, ";
 static const char *const separator_names[SEPARATOR_COUNT] = {"tab", "semicolon", "pipe", "comma",
                                                              "space"};

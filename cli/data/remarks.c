@@ -3,7 +3,9 @@
 #include <stdarg.h>
 #include <strings.h>
 
-enum { LONGEST_ITEM = 100, LONGEST_LIST = 300, FEWEST_COUNTED_ROWS = 10 };
+constexpr int LONGEST_ITEM = 100;
+constexpr int LONGEST_LIST = 300;
+constexpr int FEWEST_COUNTED_ROWS = 10;
 
 void remark(FILE *file, const char *format, ...) {
     if (!file)
@@ -52,7 +54,7 @@ static void list_column(brief_list *list, const schema *inputs, size_t column, s
 void remark_on_columns(FILE *file, const schema *inputs) {
     if (inputs->format != TABLE_FORMAT)
         return;
-    brief_list lists[COLUMN_TYPES] = {0};
+    brief_list lists[COLUMN_TYPES] = {};
     for (size_t i = 0; i < inputs->column_count; i++) {
         const table_column *column = &inputs->columns[i];
         if (column->role == FEATURE_COLUMN)
@@ -76,7 +78,7 @@ static bool looks_like_id(const sheet *cells, size_t column) {
 /* Among a few common words, a lone one is often a slip in spelling, or a header. */
 static void remark_on_lone_words(const sheet *cells, size_t column) {
     const vocabulary *words = &cells->own.columns[column].words;
-    size_t counts[FEW_WORDS] = {0};
+    size_t counts[FEW_WORDS] = {};
     if (words->count > FEW_WORDS || cells->rows < FEWEST_COUNTED_ROWS * words->count)
         return;
     for (size_t row = 0, repeated = 0; row < cells->rows && repeated < words->count; row++)
@@ -92,9 +94,9 @@ static void remark_on_lone_words(const sheet *cells, size_t column) {
 void remark_on_cells(const sheet *cells) {
     FILE *file = cells->how->remarks;
     const schema *own = &cells->own;
-    brief_list missing[COLUMN_TYPES] = {0};
-    brief_list unused = {0};
-    brief_list ids = {0};
+    brief_list missing[COLUMN_TYPES] = {};
+    brief_list unused = {};
+    brief_list ids = {};
     for (size_t i = 0; i < own->column_count; i++) {
         const table_column *column = &own->columns[i];
         if (column->role == IGNORED_COLUMN)

@@ -19,7 +19,7 @@ static size_t find_column(const schema *own, const char *word) {
 
 static bool refuse_column(const sheet *cells, const char *flag, const char *word, failure *why) {
     const schema *own = &cells->own;
-    brief_list names = {0};
+    brief_list names = {};
     for (size_t i = 0; i < own->column_count; i++)
         if (own->columns[i].name)
             list_item(&names, "%s", own->columns[i].name);
@@ -49,14 +49,14 @@ static const bool *choose_columns(const sheet *cells, const char *flag, const ch
     bool *chosen = NEW(cells->memory, bool, cells->own.column_count);
     if (!list)
         return chosen;
-    vocabulary items = {0};
+    vocabulary items = {};
     if (find_column(&cells->own, list) < cells->own.column_count)
         add_word(cells->memory, &items, list);
     else
         items = words_of_list(cells->memory, list);
     for (size_t i = 0; i < items.count; i++)
         if (!choose_range(cells, flag, word_at(&items, i), chosen, why))
-            return NULL;
+            return nullptr;
     return chosen;
 }
 
@@ -87,7 +87,7 @@ static bool follow_flags(sheet *cells, bool has_index, failure *why) {
     const size_t count = own->column_count;
     const bool *ignored = choose_columns(cells, "ignore", how->ignore, why);
     const bool *words =
-        ignored ? choose_columns(cells, "categorical", how->categorical, why) : NULL;
+        ignored ? choose_columns(cells, "categorical", how->categorical, why) : nullptr;
     if (!words)
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -165,7 +165,7 @@ static bool match_by_place(sheet *cells, const schema *like, failure *why) {
 
 /* A name that is empty or taken gets the column's number, so that each is found again. */
 static vocabulary take_names(sheet *cells, const char *const *names) {
-    vocabulary taken = {0};
+    vocabulary taken = {};
     for (size_t i = 0; names && i < cells->own.column_count; i++) {
         const char *name = arena_format(cells->memory, "%s", names[i]);
         while (!*name || add_word(cells->memory, &taken, name) < i)

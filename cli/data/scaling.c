@@ -63,7 +63,7 @@ static bool is_scaled(const table_column *column) {
 }
 
 scaling measure_columns(arena *memory, const table *data, scaling_rows rows, schema *inputs) {
-    arena working = {0};
+    arena working = {};
     const double *means = measure_centres(&working, data, rows).means;
     const double *variances = mean_differences(&working, data, rows, means, true);
     inputs->columns = memcpy(NEW(memory, table_column, inputs->column_count), inputs->columns,

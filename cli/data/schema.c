@@ -25,7 +25,7 @@ column_title reference_to(const schema *inputs, size_t column) {
 }
 
 static const char *copy_of(arena *memory, const char *text) {
-    return text ? arena_format(memory, "%s", text) : NULL;
+    return text ? arena_format(memory, "%s", text) : nullptr;
 }
 
 static void begin_like(arena *memory, schema *all, const schema *part) {

@@ -43,7 +43,7 @@ static inline size_t features_of(const table_column *column) {
 static inline const vocabulary *class_names(const schema *inputs) {
     return inputs->label < inputs->column_count && inputs->columns[inputs->label].type == WORDS
                ? &inputs->columns[inputs->label].words
-               : NULL;
+               : nullptr;
 }
 
 /* For messages: "column 3", with its name if it has one. And the column as a flag takes it. */

@@ -40,15 +40,15 @@ const char *schema_as_text(arena *memory, const schema *inputs) {
 }
 
 static bool read_column(arena *memory, json_t *object, table_column *column) {
-    const char *name = NULL;
+    const char *name = nullptr;
     const char *role;
     const char *type;
-    json_t *words = NULL;
+    json_t *words = nullptr;
     column->scale = 1;
     if (json_unpack(object, "{s?s ss ss s?F s?F s?o}", "name", &name, "role", &role, "type", &type,
                     "mean", &column->mean, "scale", &column->scale, "categories", &words) != 0)
         return false;
-    column->name = name ? arena_format(memory, "%s", name) : NULL;
+    column->name = name ? arena_format(memory, "%s", name) : nullptr;
     column->role = (column_role)place_among(role, roles, ROLES);
     column->type = (column_type)place_among(type, types, COLUMN_TYPES);
     for (size_t i = 0; i < json_array_size(words); i++) {
@@ -75,11 +75,11 @@ static bool read_columns(arena *memory, const json_t *columns, schema *inputs) {
 
 static bool read_schema(arena *memory, json_t *object, schema *inputs) {
     const char *format;
-    const char *missing = NULL;
+    const char *missing = nullptr;
     const char *decimal = "";
     json_int_t features;
     json_int_t first_index = 0;
-    json_t *columns = NULL;
+    json_t *columns = nullptr;
     if (json_unpack(object, "{ss sI s?I s?o s?s s?s}", "format", &format, "features", &features,
                     "first_index", &first_index, "columns", &columns, "missing", &missing,
                     "decimal", &decimal) != 0 ||
@@ -88,7 +88,7 @@ static bool read_schema(arena *memory, json_t *object, schema *inputs) {
     inputs->format = (data_format)place_among(format, formats, FORMATS);
     inputs->features = (size_t)features;
     inputs->first_index = (unsigned)first_index;
-    inputs->missing = missing ? arena_format(memory, "%s", missing) : NULL;
+    inputs->missing = missing ? arena_format(memory, "%s", missing) : nullptr;
     inputs->decimal = *decimal;
     return inputs->format == TABLE_FORMAT ? read_columns(memory, columns, inputs)
                                           : inputs->format < FORMATS;
@@ -97,7 +97,7 @@ static bool read_schema(arena *memory, json_t *object, schema *inputs) {
 bool schema_from_text(arena *memory, const char *text, const char *path, schema *inputs,
                       failure *why) {
     *inputs = (schema){.path = path};
-    json_t *object = json_loads(text, 0, NULL);
+    json_t *object = json_loads(text, 0, nullptr);
     const bool read = read_schema(memory, object, inputs);
     json_decref(object);
     return read || REFUSE(why, "%s is damaged in its description of the inputs", path);

@@ -130,7 +130,7 @@ static bool check_categories(const sheet *cells, size_t column, failure *why) {
     const vocabulary *words = &own->columns[column].words;
     const column_tally *tally = &cells->tallies[column];
     const size_t last = words->count - 1;
-    const char *fault = NULL;
+    const char *fault = nullptr;
     if (words->count > FEW_WORDS && all_start_with_numbers(words))
         fault = "is no plain number, and the column has many such";
     else if (words->count > FEW_WORDS && 10 * words->count > 9 * (cells->rows - tally->missing))

@@ -9,7 +9,8 @@
 #include "data/schema.h"
 #include "data/table.h"
 
-enum { NO_WORD = INT32_MAX, FEW_WORDS = 20 };
+constexpr int NO_WORD = INT32_MAX;
+constexpr int FEW_WORDS = 20;
 
 /* A missing one is NaN or NO_WORD. */
 typedef union {

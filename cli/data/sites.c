@@ -38,8 +38,8 @@ static const char *path_of_site(arena *memory, const char *pattern, size_t site)
 }
 
 size_t count_sites(const char *pattern) {
-    arena working = {0};
-    enum { LONGEST_GAP = 100 };
+    arena working = {};
+    constexpr int LONGEST_GAP = 100;
     size_t count = 1;
     for (size_t site = 1; site < count + LONGEST_GAP; site++)
         if (access(path_of_site(&working, pattern, site), F_OK) == 0)
@@ -54,7 +54,7 @@ static bool read_own(gathering *job, const char *pattern, const char *test, bool
         const char *path = path_of_site(&job->working, pattern, site);
         job->test_paths[site] = path_of_site(&job->working, test, site);
         if (!find_paths(&job->working, &path, &job->test_paths[site], wants_test, why) ||
-            !read_data(path, job->how, NULL, &job->files[site], why))
+            !read_data(path, job->how, nullptr, &job->files[site], why))
             return false;
     }
     return true;
@@ -62,13 +62,13 @@ static bool read_own(gathering *job, const char *pattern, const char *test, bool
 
 /* Tables come to have the categories of all sites. */
 static bool agree_on_schema(arena *memory, gathering *job, schema *inputs, failure *why) {
-    schema own = {0};
+    schema own = {};
     for (size_t site = job->own.first; site < job->own.end; site++) {
         const schema part = schema_of(&job->files[site]);
         if (!schema_add(&job->working, &own, &part, why))
             return false;
     }
-    mailbox box = {0};
+    mailbox box = {};
     const char *text = schema_as_text(&job->working, &own);
     const ectl_bytes *given = ranks_share(&box, text, strlen(text) + 1);
     bool agreed = true;

@@ -13,7 +13,7 @@ bool parse_split(const char *text, split_rule *rule, failure *why) {
                          : concentration ? SPLIT_DIRICHLET
                          : column        ? SPLIT_COLUMN
                                          : SPLIT_IID,
-                         column != NULL};
+                         column != nullptr};
     if (share           ? parse_real(share, 0, 1, &rule->value)
         : concentration ? parse_real(concentration, 1e-6, 1e6, &rule->value)
                         : column || strcmp(text, "iid") == 0)
@@ -99,7 +99,7 @@ row_list *split_rows(arena *memory, row_list rows, row_groups classes, split_rul
                      size_t clients, uint64_t seed) {
     random_stream random = random_open(seed, FOR_SPLIT, 0, 0);
     random_shuffle(&random, rows.rows, rows.count);
-    arena working = {0};
+    arena working = {};
     uint32_t *owners = NEW(&working, uint32_t, rows.count);
     if (rule.kind == SPLIT_DIRICHLET)
         deal_by_dirichlet(&working, rows, classes, rule.value, clients, &random, owners);

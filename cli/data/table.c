@@ -2,7 +2,8 @@
 
 #include <xxhash.h>
 
-enum { MOST_PREFETCHED = 1024, ROWS_AHEAD = 6 };
+constexpr int MOST_PREFETCHED = 1024;
+constexpr int ROWS_AHEAD = 6;
 
 row_list all_rows(arena *memory, size_t count) {
     row_list list = {NEW(memory, uint32_t, count), count};

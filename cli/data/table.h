@@ -40,7 +40,8 @@ typedef struct {
 /* For a loop that is at place `i` of rows that lie far apart. A row's start is fetched first. */
 __attribute__((always_inline)) static inline void prefetch_sparse_rows(const table *data,
                                                                        row_list rows, size_t i) {
-    enum { VALUES_AHEAD = 4, STARTS_AHEAD = 8 };
+    constexpr int VALUES_AHEAD = 4;
+    constexpr int STARTS_AHEAD = 8;
     if (data->kind != SPARSE || i + STARTS_AHEAD >= rows.count)
         return;
     __builtin_prefetch(data->row_starts + rows.rows[i + STARTS_AHEAD]);

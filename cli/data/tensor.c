@@ -91,8 +91,8 @@ void tensor_values(const tensor *self, size_t row, double *values) {
 }
 
 bool tensor_row(const tensor *self, size_t row, float *values, failure *why) {
-    arena working = {0};
-    double *exact = NULL;
+    arena working = {};
+    double *exact = nullptr;
     tensor_values(self, row, GROW(&working, exact, self->row_length));
     size_t i = 0;
     for (; i < self->row_length && check_finite(self, row, exact[i], why); i++)

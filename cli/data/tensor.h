@@ -8,7 +8,7 @@
 #include "data/file.h"
 #include "data/sheet.h"
 
-enum { MOST_AXES = 255 };
+constexpr int MOST_AXES = 255;
 
 typedef struct {
     char kind; /* as NumPy has it: f, i, u or b */

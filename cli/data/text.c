@@ -18,7 +18,7 @@ static bool convert(arena *memory, file_contents *file, const char *encoding, fa
     char *text = NEW(memory, char, room + PADDING);
     char *end = text;
     const bool whole = iconv(converter, &file->bytes, &file->size, &end, &room) != (size_t)-1;
-    iconv(converter, NULL, NULL, &end, &room);
+    iconv(converter, nullptr, nullptr, &end, &room);
     iconv_close(converter);
     *file = (file_contents){file->path, text, (size_t)(end - text)};
     return whole || REFUSE(why, "%s, line %zu: this is not %s; give another --encoding", file->path,

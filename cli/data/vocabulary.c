@@ -1,13 +1,13 @@
 #include "data/vocabulary.h"
 
-#include <assert.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "data/file.h"
 
 /* With this much room, a word is nearly always in the first slot that is tried. */
-enum { SLOTS_PER_WORD = 4, FEWEST_SLOTS = 128 };
+constexpr int SLOTS_PER_WORD = 4;
+constexpr int FEWEST_SLOTS = 128;
 
 /* A word's first bytes, filled up with zeros. A short word is hashed and compared by this alone. */
 typedef struct word_head {
@@ -17,7 +17,7 @@ typedef struct word_head {
 static_assert(sizeof(word_head) <= PADDING, "a head is read at once");
 
 static word_head head_of(const char *word, size_t length) {
-    word_head head = {0};
+    word_head head = {};
     memcpy(&head, word, smaller(length, sizeof head));
     return head;
 }
@@ -104,7 +104,7 @@ char *trim(char *text) {
 }
 
 vocabulary words_of_list(arena *memory, const char *list) {
-    vocabulary words = {0};
+    vocabulary words = {};
     char *rest = arena_format(memory, "%s", list);
     for (char *item; (item = strsep(&rest, ","));)
         add_word(memory, &words, trim(item));

@@ -5,7 +5,7 @@
 /* Only the pthreads build of OpenBLAS has this. Its idle threads spin, and slow our own. */
 extern int blas_thread_shutdown_(void) __attribute__((weak));
 
-void keep_blas_to_one_thread(void) {
+void keep_blas_to_one_thread() {
     openblas_set_num_threads(1);
     if (blas_thread_shutdown_)
         blas_thread_shutdown_();
@@ -79,7 +79,7 @@ void layer_forward(const layer *self, const float *x, layer_input input, float *
 
 /* Eight running sums, which the compiler may keep in one vector without changing the order. */
 static float sum_of(const float *values, size_t count) {
-    float sums[8] = {0};
+    float sums[8] = {};
     size_t i = 0;
     for (; i + 8 <= count; i += 8)
         for (size_t lane = 0; lane < 8; lane++)

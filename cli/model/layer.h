@@ -13,7 +13,7 @@ typedef struct {
 } layer_input;
 
 /* So that sums have one order. It is the clients that run side by side. */
-void keep_blas_to_one_thread(void);
+void keep_blas_to_one_thread();
 
 /* Outputs and slopes lie as [outputs][rows]. `x` and the gradient are the whole model's. */
 void layer_forward(const layer *self, const float *x, layer_input input, float *outputs);

@@ -3,7 +3,7 @@
 
 #include "base/basics.h"
 
-enum { MAX_CHUNK = 256 }; /* rows */
+constexpr int MAX_CHUNK = 256; /* rows */
 
 typedef enum { SQUARED, LOGISTIC, SOFTMAX } loss_kind;
 

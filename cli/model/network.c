@@ -6,7 +6,8 @@
 #include "base/vectors.h"
 #include "model/layer.h"
 
-enum { CHUNK_FLOATS = 1 << 16, FEWEST_ROWS = 32 };
+constexpr int CHUNK_FLOATS = 1 << 16;
+constexpr int FEWEST_ROWS = 32;
 
 network network_shape(const table *data, const size_t *widths, size_t hidden, size_t classes,
                       bool with_biases) {

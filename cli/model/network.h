@@ -5,7 +5,8 @@
 #include "data/table.h"
 #include "model/loss.h"
 
-enum { MAX_LAYERS = 16, MAX_WIDTH = 1 << 20 };
+constexpr int MAX_LAYERS = 16;
+constexpr int MAX_WIDTH = 1 << 20;
 
 typedef struct {
     size_t inputs;
@@ -77,8 +78,8 @@ typedef struct {
 } penalty;
 
 /* The range of the second derivative of w^2 / (1 + w^2). */
-static const double LEAST_BEND = -0.5;
-static const double MOST_BEND = 2;
+constexpr double LEAST_BEND = -0.5;
+constexpr double MOST_BEND = 2;
 
 double network_penalty(const network *net, const float *x, penalty strengths);
 void network_add_penalty(const network *net, const float *x, penalty strengths, float *gradient);

@@ -17,14 +17,14 @@ static const char *find_array(array_store *store, const char *name, size_t rows,
     json_int_t end;
     if (json_unpack(json_object_get(store->header, name), "{ss so s[II]}", "dtype", &type, "shape",
                     &shape, "data_offsets", &begin, &end) != 0)
-        return NULL;
+        return nullptr;
     const size_t size = rows * larger(columns, 1) * sizeof(float);
     if (strcmp(type, "F32") != 0 || json_array_size(shape) != (columns ? 2 : 1) ||
         (size_t)json_integer_value(json_array_get(shape, 0)) != rows ||
         (size_t)json_integer_value(json_array_get(shape, 1)) != columns || begin < 0 ||
         (size_t)end > store->size || begin > end || (size_t)(end - begin) != size ||
         size > store->unclaimed)
-        return NULL;
+        return nullptr;
     store->unclaimed -= size;
     return store->data + begin;
 }
@@ -53,7 +53,7 @@ static bool read_classes(arena *memory, const char *text, saved_model *model) {
     const vocabulary *names = class_names(&model->inputs);
     if (!text)
         return !names;
-    json_t *list = json_loads(text, 0, NULL);
+    json_t *list = json_loads(text, 0, nullptr);
     const size_t count = model->classes = json_array_size(list);
     model->class_names = NEW(memory, const char *, count);
     model->class_labels = NEW(memory, double, count);
@@ -70,8 +70,8 @@ static bool read_classes(arena *memory, const char *text, saved_model *model) {
 static bool read_header(arena *memory, array_store *store, const char *path, saved_model *model,
                         failure *why) {
     const char *version;
-    const char *inputs = NULL;
-    const char *classes = NULL;
+    const char *inputs = nullptr;
+    const char *classes = nullptr;
     if (json_unpack(store->header, "{s{ss s?s s?s}}", "__metadata__", "econtrol_format", &version,
                     "inputs", &inputs, "classes", &classes) != 0)
         return REFUSE(why, "%s is damaged, or no model of econtrol train", path);
@@ -85,14 +85,14 @@ static bool read_header(arena *memory, array_store *store, const char *path, sav
 }
 
 bool parse_model_file(arena *memory, const file_contents *file, saved_model *model, failure *why) {
-    *model = (saved_model){0};
+    *model = (saved_model){};
     uint64_t length;
     memcpy(&length, file->bytes, sizeof length);
     if (file->size < sizeof length || length > file->size - sizeof length)
         return REFUSE(why, "%s is truncated, or no safetensors file", file->path);
     const char *header = file->bytes + sizeof length;
     const size_t size = file->size - sizeof length - length;
-    array_store store = {json_loadb(header, length, 0, NULL), header + length, size, size};
+    array_store store = {json_loadb(header, length, 0, nullptr), header + length, size, size};
     const bool read = read_header(memory, &store, file->path, model, why);
     json_decref(store.header);
     return read;

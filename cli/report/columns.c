@@ -9,7 +9,7 @@
 static const json_t *value_in(const json_t *row, column which) {
     const json_t *value = json_object_get(row, which.key);
     value = which.inner ? json_object_get(value, which.inner) : value;
-    return json_is_null(value) ? NULL : value;
+    return json_is_null(value) ? nullptr : value;
 }
 
 static const char *as_text(arena *memory, const json_t *value, column which) {
@@ -39,7 +39,7 @@ static void add_column(arena *memory, const json_t *rows, column which, const ch
     const char **cells = NEW(memory, const char *, count);
     cells[0] = which.title;
     size_t width = strlen(which.title);
-    const json_t *any = NULL;
+    const json_t *any = nullptr;
     for (size_t i = 1; i < count; i++) {
         const json_t *value = value_in(json_array_get(rows, i - 1), which);
         any = value && !json_is_number(any) ? value : any;
@@ -54,7 +54,7 @@ static void add_column(arena *memory, const json_t *rows, column which, const ch
 }
 
 void print_columns(const json_t *rows, const column *columns, size_t count) {
-    arena working = {0};
+    arena working = {};
     const char **lines = NEW(&working, const char *, json_array_size(rows) + 1);
     for (size_t i = 0; i < count; i++)
         add_column(&working, rows, columns[i], lines);

@@ -2,8 +2,6 @@
 #ifndef CLI_REPORT_COLUMNS_H
 #define CLI_REPORT_COLUMNS_H
 
-#include <stdbool.h>
-
 #include "report/json.h"
 
 typedef struct {

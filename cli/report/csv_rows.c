@@ -17,7 +17,7 @@ void write_csv_text(FILE *file, const char *text) {
         fputs(text, file);
         return;
     }
-    arena working = {0};
+    arena working = {};
     const char first = text[strspn(text, " \t\r\n")];
     if (first && strchr("=+-@", first))
         text = arena_format(&working, "'%s", text);

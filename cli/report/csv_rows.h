@@ -2,8 +2,6 @@
 #ifndef CLI_REPORT_CSV_ROWS_H
 #define CLI_REPORT_CSV_ROWS_H
 
-#include <stdbool.h>
-
 #include "report/json.h"
 
 /* One cell, which cannot become a formula in a spreadsheet. */

@@ -15,9 +15,16 @@
 const char *const picture_formats[PICTURE_FORMATS] = {"svg", "png", "pdf"};
 
 /* In inches. */
-static const double PLOT_WIDTH = 3.1, PLOT_HEIGHT = 2.3, LEFT = 0.85, RIGHT = 0.35, BELOW = 0.6,
-                    TITLE = 0.3, LEGEND_ROW = 0.2, LEGEND_SAMPLE = 0.35, LEGEND_GAP = 0.1,
-                    CHARACTER = 0.08;
+constexpr double PLOT_WIDTH = 3.1;
+constexpr double PLOT_HEIGHT = 2.3;
+constexpr double LEFT = 0.85;
+constexpr double RIGHT = 0.35;
+constexpr double BELOW = 0.6;
+constexpr double TITLE = 0.3;
+constexpr double LEGEND_ROW = 0.2;
+constexpr double LEGEND_SAMPLE = 0.35;
+constexpr double LEGEND_GAP = 0.1;
+constexpr double CHARACTER = 0.08;
 
 typedef struct {
     double width;
@@ -233,7 +240,7 @@ static void write_script(arena *memory, FILE *script, const figure *drawing, pag
 static int run_gnuplot(char *command, const char *script, FILE *picture) {
     char *words[] = {(char[]){"gnuplot"},    (char[]){"--default-settings"},
                      (char[]){"-e"},         command,
-                     (char[]){"/dev/stdin"}, NULL};
+                     (char[]){"/dev/stdin"}, nullptr};
     /* In an ASCII locale, gnuplot warns about every script in UTF-8. */
     setenv("LC_ALL", "C.UTF-8", true);
     posix_spawn_file_actions_t plumbing;
@@ -241,7 +248,7 @@ static int run_gnuplot(char *command, const char *script, FILE *picture) {
     posix_spawn_file_actions_addopen(&plumbing, STDIN_FILENO, script, O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&plumbing, fileno(picture), STDOUT_FILENO);
     pid_t child;
-    const int cause = posix_spawnp(&child, words[0], &plumbing, NULL, words, environ);
+    const int cause = posix_spawnp(&child, words[0], &plumbing, nullptr, words, environ);
     posix_spawn_file_actions_destroy(&plumbing);
     int status = 0;
     return cause ? cause : waitpid(child, &status, 0) == child && status == 0 ? 0 : EIO;
@@ -262,7 +269,7 @@ static bool draw(char *command, const char *script, draft picture, unsigned *for
 
 bool save_figure(const figure *drawing, const char *folder, const char *name, unsigned *formats,
                  failure *why) {
-    arena working = {0};
+    arena working = {};
     const page sheet = lay_out(drawing);
     const draft script = draft_open(&working, folder, arena_format(&working, "%s.gp", name));
     if (script.file)

@@ -48,7 +48,7 @@ bool prepare_folder(arena *memory, const train_options *options, bool *resumes, 
 }
 
 void remove_results(const char *folder) {
-    arena working = {0};
+    arena working = {};
     for (size_t i = 0; i < FILES; i++)
         unlink(arena_format(&working, "%s/%s", folder, names[i]));
     arena_release(&working);

@@ -7,7 +7,7 @@ json_t *json_number(double value) {
 }
 
 const char *text_of_json(arena *memory, json_t *value) {
-    const size_t size = json_dumpb(value, NULL, 0, JSON_COMPACT);
+    const size_t size = json_dumpb(value, nullptr, 0, JSON_COMPACT);
     char *text = NEW(memory, char, size + 1);
     json_dumpb(value, text, size, JSON_COMPACT);
     json_decref(value);

@@ -61,7 +61,7 @@ static const char *text_at(const json_t *object, const char *key) {
 }
 
 static void print_constants(const json_t *report) {
-    enum { MOST_LISTED = 12 };
+    constexpr int MOST_LISTED = 12;
     static const column columns[] = {{"constant", .key = "symbol"},
                                      {"value", .key = "value"},
                                      {"known as", .key = "known"},

@@ -6,11 +6,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
+constexpr int BAR_WIDTH = 20;
+constexpr int USUAL_COLUMNS = 80;
 
-static const double SECONDS_PER_DRAWING = 0.1;
+constexpr double SECONDS_PER_DRAWING = 0.1;
 
-progress progress_open(void) {
+progress progress_open() {
     double now = seconds_now();
     return (progress){.on_terminal = isatty(STDERR_FILENO),
                       .started = now,
@@ -18,8 +19,8 @@ progress progress_open(void) {
 }
 
 /* A line that wraps cannot be drawn over. */
-static int usable_columns(void) {
-    struct winsize window = {0};
+static int usable_columns() {
+    struct winsize window = {};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     return (window.ws_col > 0 ? window.ws_col : USUAL_COLUMNS) - 1;
 }
@@ -34,7 +35,7 @@ void progress_show(progress *bar, double share, const char *format, ...) {
         return;
     }
     const uint64_t left = (uint64_t)((now - bar->started) * (1 - share) / share + 0.5);
-    char filled[BAR_WIDTH + 1] = {0};
+    char filled[BAR_WIDTH + 1] = {};
     memset(filled, '#', (size_t)(share * BAR_WIDTH));
     char line[160];
     const int length = snprintf(line, sizeof line, "%3d%% [%-*s] %" PRIu64 ":%02" PRIu64 " left  ",

@@ -15,7 +15,7 @@ typedef struct {
     void *context;
 } progress;
 
-progress progress_open(void);
+progress progress_open();
 
 /* The format is of what follows the bar. */
 void progress_show(progress *bar, double share, const char *format, ...)

@@ -40,7 +40,7 @@ static void write_array(FILE *file, const ectl_array *array, saved_form form, co
 
 void write_safetensors(FILE *file, const problem *task, const float *x) {
     json_t *header = header_of(task);
-    const uint64_t size = json_dumpb(header, NULL, 0, JSON_COMPACT);
+    const uint64_t size = json_dumpb(header, nullptr, 0, JSON_COMPACT);
     const uint64_t padded = (size + 7) / 8 * 8;
     fwrite(&padded, sizeof padded, 1, file);
     json_dumpf(header, file, JSON_COMPACT);

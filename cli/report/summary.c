@@ -45,7 +45,7 @@ static void add_extras(const recipe *plan, json_t *summary) {
     put_text(summary, "downlink", *plan->exchange.downlink ? plan->exchange.downlink : "none");
     put(summary, "slices", json_integer(plan->exchange.slices));
     put(summary, "ranks", json_integer((json_int_t)rank_count()));
-    put_text(summary, "exchange", rank_count() == 1 ? NULL : exchange_name(plan));
+    put_text(summary, "exchange", rank_count() == 1 ? nullptr : exchange_name(plan));
     put_text(summary, "schedule", plan->steps.text);
     put_text(summary, "estimator", plan->options->estimator_text);
     put_text(summary, "iterate", iterate_names[plan->options->iterate]);
@@ -101,8 +101,8 @@ json_t *summary_as_json(const problem *task, const outcome *result) {
     }
     put(summary, "bytes_network", json_integer((json_int_t)last->bytes_network));
     put_text(summary, "label", task->label);
-    put(summary, "features", task->model ? json_integer((json_int_t)task->features) : NULL);
-    put(summary, "classes", task->classes ? json_loads(task->classes, 0, NULL) : NULL);
+    put(summary, "features", task->model ? json_integer((json_int_t)task->features) : nullptr);
+    put(summary, "classes", task->classes ? json_loads(task->classes, 0, nullptr) : nullptr);
     add_extras(&result->plan, summary);
     return summary;
 }

@@ -5,7 +5,7 @@
 #include "base/basics.h"
 #include "report/columns.h"
 
-enum { ASSUMPTIONS = 9 };
+constexpr int ASSUMPTIONS = 9;
 
 static const char *const abc_keys[] = {"A", "B", "C", "b", "c"};
 
@@ -34,7 +34,7 @@ json_t *constants_as_json(const ectl_constants *constants) {
     put_number(row, "scale", constants->delta > 0 ? constants->scale : NAN);
     put_number(row, "omega", constants->omega);
     put_number(row, "bits_per_entry", constants->bits_per_entry);
-    put(row, "assumptions", assumptions_as_json(constants->assumptions, NULL));
+    put(row, "assumptions", assumptions_as_json(constants->assumptions, nullptr));
     if (constants->definition == 0)
         return row;
     json_t *poster = abc_as_json(constants->name, constants->poster);

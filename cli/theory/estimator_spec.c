@@ -25,7 +25,7 @@ static bool parse_values(arena *memory, char *list, ectl_estimator *estimator) {
     estimator->probabilities = probabilities;
     for (const char *word; (word = strsep(&list, ","));) {
         const char *base =
-            estimator->kind == ECTL_SAMPLING || list ? NULL : after_prefix(word, "base=");
+            estimator->kind == ECTL_SAMPLING || list ? nullptr : after_prefix(word, "base=");
         if (!parse_real(base ? base : word, -DBL_MAX, DBL_MAX,
                         base ? &estimator->base : &probabilities[estimator->probability_count++]))
             return false;
@@ -45,6 +45,6 @@ bool parse_estimator(arena *memory, const char *text, ectl_estimator *estimator,
                       text);
     const ectl_problem any = {.dim = 1, .clients = 1, .L = 1, .L_rms = 1, .L_max = 1};
     ectl_error error;
-    return library_ok(ectl_estimator_constants(estimator, &any, &(ectl_constants){0}, &error),
+    return library_ok(ectl_estimator_constants(estimator, &any, &(ectl_constants){}, &error),
                       &error, why);
 }

@@ -3,8 +3,7 @@
 #include "base/random.h"
 #include "base/vectors.h"
 
-#define NAME(field, symbol, meaning)                                                               \
-    { #field, symbol, meaning, offsetof(ectl_problem, field) }
+#define NAME(field, symbol, meaning) {#field, symbol, meaning, offsetof(ectl_problem, field)}
 
 const constant_name constant_names[CONSTANTS] = {
     [SMOOTHNESS] = NAME(L, "L", "smoothness of f"),
@@ -20,10 +19,11 @@ const constant_name constant_names[CONSTANTS] = {
     [OPTIMUM_GAP] = NAME(optimum_gap, "Delta*", "f* less the mean of the clients' own minima"),
 };
 
-enum { NOISE_BATCHES = 64, CURVATURE_STEPS = 15 };
+constexpr int NOISE_BATCHES = 64;
+constexpr int CURVATURE_STEPS = 15;
 
-static const double NEAR_ENOUGH = 1e-3; /* of the way from the start */
-static const size_t ALL_CLIENTS = SIZE_MAX;
+constexpr double NEAR_ENOUGH = 1e-3; /* of the way from the start */
+constexpr size_t ALL_CLIENTS = SIZE_MAX;
 
 typedef struct {
     const problem *task;
@@ -126,8 +126,8 @@ static void measure_scatter(const probe *tools, const solution *best, certainty 
 
 findings measure_problem(arena *memory, const problem *task, const train_options *options,
                          const solution *best) {
-    arena working = {0};
-    probe tools = {task, options->seed, {0}};
+    arena working = {};
+    probe tools = {task, options->seed, {}};
     for (size_t i = 0; i < COUNT_OF(tools.vectors); i++)
         tools.vectors[i] = NEW(&working, float, task->dim);
     double heaviest = 0;

@@ -3,11 +3,13 @@
 
 #include "base/vectors.h"
 
-enum { HISTORY = 10, MOST_STEPS = 1000, MOST_HALVINGS = 40 };
+constexpr int HISTORY = 10;
+constexpr int MOST_STEPS = 1000;
+constexpr int MOST_HALVINGS = 40;
 
-static const double MOST_SECONDS_UNANNOUNCED = 1;
-static const double EXHAUSTED = 1e-7; /* of the first gradient's norm */
-static const double ROUNDING = 1e-7;  /* of the objective */
+constexpr double MOST_SECONDS_UNANNOUNCED = 1;
+constexpr double EXHAUSTED = 1e-7; /* of the first gradient's norm */
+constexpr double ROUNDING = 1e-7;  /* of the objective */
 
 typedef struct {
     float *x;
@@ -87,7 +89,7 @@ static double least_pl(const metrics *path, size_t count) {
 }
 
 static void descend(const problem *task, solution *found) {
-    arena working = {0};
+    arena working = {};
     history past = {.dim = task->dim};
     for (size_t i = 0; i < HISTORY; i++) {
         past.moves[i] = NEW(&working, float, task->dim);
@@ -131,6 +133,6 @@ bool find_optimum(arena *memory, const problem *task, solution *found, failure *
     memcpy(found->x, task->optimum ? task->optimum : found->start, task->dim * sizeof(float));
     if (!task->optimum)
         descend(task, found);
-    found->at_end = task->evaluate(task, found->x, NULL);
+    found->at_end = task->evaluate(task, found->x, nullptr);
     return true;
 }

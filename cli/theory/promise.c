@@ -50,7 +50,7 @@ static bool rests_on(const recipe *plan, const findings *found, ectl_goal goal, 
     *constant_in(&moved, which) *= which == MU || which == MU_PL ? 0.5 : 2;
     moved.mu = fmin(moved.mu, moved.mu_pl);
     ectl_guarantee other;
-    return ask(plan, found, moved, goal, &other, NULL) != ECTL_OK ||
+    return ask(plan, found, moved, goal, &other, nullptr) != ECTL_OK ||
            differ(other.error, result->error) || differ(other.rounds, result->rounds) ||
            differ(other.order, result->order) || differ(other.least_floor, result->least_floor) ||
            differ(other.largest_step, result->largest_step);

@@ -8,11 +8,12 @@
 
 const char *const claim_names[CLAIMS] = {"B", "C", "b", "c", "delta", "omega"};
 
-enum { FEWEST_DRAWS = 30, MOST_DRAWS = 20000 };
+constexpr int FEWEST_DRAWS = 30;
+constexpr int MOST_DRAWS = 20000;
 
-static const double STANDARD_ERRORS = 5;
-static const double UNSEEN_DRAWS = 10; /* an outcome that is expected this often may not come */
-static const double ROUNDING = 1e-5;
+constexpr double STANDARD_ERRORS = 5;
+constexpr double UNSEEN_DRAWS = 10; /* an outcome that is expected this often may not come */
+constexpr double ROUNDING = 1e-5;
 
 static bool is_lower_bound(claim which) {
     return which == CLAIM_SMALL_B || which == CLAIM_DELTA;
@@ -86,7 +87,7 @@ static ectl_status draw(const trial *self, const float *v, double vv, size_t cou
     ectl_status status = ectl_client_create(&settings, 0, &client, error);
     if (status != ECTL_OK)
         return status;
-    arena working = {0};
+    arena working = {};
     const size_t bound = ectl_client_message_bound(client);
     uint8_t *message = NEW(&working, uint8_t, bound);
     float *g = NEW(&working, float, self->dim);
@@ -111,7 +112,7 @@ bool trial_add(trial *self, const float *v, double entries, failure *why) {
         self->constants.random
             ? fmin(fmax(ceil(entries / (double)self->dim), FEWEST_DRAWS), MOST_DRAWS)
             : 1;
-    tally draws = {{0}, {0}};
+    tally draws = {{}, {}};
     ectl_error error;
     if (draw(self, v, vv, (size_t)count, &draws, &error) != ECTL_OK)
         return REFUSE(why, "%s: %s", self->constants.name, error.message);
@@ -148,9 +149,10 @@ static bool add_shapes(trial *self, float *v, failure *why) {
 
 /* Constant vectors find the worst place between two levels, whatever the base, and a threshold. */
 bool trial_add_hard_vectors(trial *self, failure *why) {
-    enum { OCTAVES = 8, STEPS = 16 };
+    constexpr int OCTAVES = 8;
+    constexpr int STEPS = 16;
     const double entries = 1e5;
-    arena working = {0};
+    arena working = {};
     float *v = NEW(&working, float, self->dim);
     const double threshold = sqrt(self->constants.absolute_error / (double)self->dim);
     bool done = add_shapes(self, v, why) &&

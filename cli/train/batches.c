@@ -38,7 +38,7 @@ static row_list sampled_rows(const supervised *self, turn now) {
 
 /* Returns the mean loss. `g` may be NULL. */
 static double run_batch(const supervised *self, turn now, const float *x, float *g) {
-    const row_list drawn = self->sampling ? sampled_rows(self, now) : (row_list){0};
+    const row_list drawn = self->sampling ? sampled_rows(self, now) : (row_list){};
     const size_t batch = self->sampling ? drawn.count : self->shards[now.client].batch;
     if (batch == 0 && g) {
         memset(g, 0, self->net.dim * sizeof *g);
@@ -64,7 +64,7 @@ double supervised_gradient(const problem *base, turn now, const float *x, float 
 
 sample supervised_value(const problem *base, turn now, const float *x) {
     const supervised *self = (const supervised *)base;
-    const double loss = run_batch(self, now, x, NULL);
+    const double loss = run_batch(self, now, x, nullptr);
     return (sample){loss, loss + network_penalty(&self->net, x, self->penalties)};
 }
 

@@ -1,7 +1,6 @@
 /* One walk over the run's state serves saving and loading. docs/message-format.md has the order. */
 #include "train/checkpoint.h"
 
-#include <assert.h>
 #include <float.h>
 #include <limits.h>
 
@@ -64,13 +63,13 @@ static void pass_client(walk *self, size_t rank, ectl_client *client) {
     if (self->loads) {
         const ectl_bytes state = records_take(&self->file, rank);
         self->fits &=
-            !client || ectl_client_import(client, state.data, state.size, NULL) == ECTL_OK;
+            !client || ectl_client_import(client, state.data, state.size, nullptr) == ECTL_OK;
         return;
     }
     const size_t size = client ? ectl_client_state_size(client) : 0;
     GROW(&self->file.memory, self->room, size);
     if (client)
-        ectl_client_export(client, self->room, size, NULL);
+        ectl_client_export(client, self->room, size, nullptr);
     put(self, rank, self->room, size);
 }
 
@@ -88,13 +87,13 @@ static void pass_server(walk *self, const training *run, size_t number, bool rec
         const ectl_bytes state = records_take(&self->file, rank);
         for (size_t i = 0; server && i < run->replica_count; i++)
             self->fits &= ectl_server_import(server_of(&run->replicas[i], number, receiver),
-                                             state.data, state.size, NULL) == ECTL_OK;
+                                             state.data, state.size, nullptr) == ECTL_OK;
         return;
     }
     const size_t size = server ? ectl_server_state_size(server) : 0;
     GROW(&self->file.memory, self->room, size);
     if (server)
-        ectl_server_export(server, self->room, size, NULL);
+        ectl_server_export(server, self->room, size, nullptr);
     put(self, rank, self->room, size);
 }
 
@@ -112,12 +111,13 @@ static void pass_state(walk *self, const training *run) {
         const size_t rank =
             ectl_owner((uint32_t)number, (uint32_t)run->task->clients, (uint32_t)rank_count());
         for (size_t i = 0; i < slices; i++)
-            pass_client(self, rank, rank == own_rank() ? client_of(run, number)->codecs[i] : NULL);
+            pass_client(self, rank,
+                        rank == own_rank() ? client_of(run, number)->codecs[i] : nullptr);
         if (run->mixing.known)
             pass_learner(self, &client_of(run, number)->own);
         if (run->plan->options->sends_updates)
             pass_optimizer(self, rank,
-                           rank == own_rank() ? &client_of(run, number)->own : &(learner){0});
+                           rank == own_rank() ? &client_of(run, number)->own : &(learner){});
     }
 }
 
@@ -130,7 +130,7 @@ static void pass_rest(walk *self, const training *run, const outcome *result) {
 
 bool save_checkpoint(const keeping *keep, training *run, const measurement *spent,
                      const outcome *result, failure *why) {
-    walk self = {0};
+    walk self = {};
     const standing now = {
         *spent,          result->restarts, result->plan.steps.size, run->recent_loss,
         run->alarm_loss, run->mean.decay,  run->mean.total_weight,  run->mean.random};
@@ -185,7 +185,7 @@ static bool is_plausible(const standing *now, const training *run, const outcome
 }
 
 static bool load(walk *self, arena *memory, training *run, measurement *spent, outcome *result) {
-    standing now = {0};
+    standing now = {};
     pass_bytes(self, &now, sizeof now);
     const ectl_bytes log = records_take(&self->file, EVERY_RANK);
     result->log_count = log.size / sizeof *result->log;

@@ -35,7 +35,7 @@ void condition_features(arena *memory, supervised *self, const train_options *op
     const bool is_table = data->inputs.format == TABLE_FORMAT;
     if (!is_table && !can_be_centred(data, options))
         return;
-    arena working = {0};
+    arena working = {};
     const scaling_rows rows = training_rows(&working, self);
     const scaling rule = is_table ? measure_columns(memory, &data->train, rows, &data->inputs)
                                   : measure_centres(memory, &data->train, rows);

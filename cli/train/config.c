@@ -9,7 +9,7 @@
 static const char *absolute(arena *memory, const char *path) {
     if (!path || *path == '/' || after_prefix(path, SYNTHETIC_PREFIX))
         return path;
-    char *folder = realpath(".", NULL);
+    char *folder = realpath(".", nullptr);
     path = folder ? arena_format(memory, "%s/%s", folder, path) : path;
     free(folder);
     return path;
@@ -22,12 +22,12 @@ static void spell_out(const arguments *given, const recipe *plan, const char **v
     values[COMPRESSOR] = plan->codec.compressor;
     values[DOWNLINK] = *plan->exchange.downlink ? plan->exchange.downlink
                        : values[DOWNLINK]       ? "none"
-                                                : NULL;
+                                                : nullptr;
     if (plan->codec.beta == 0 && (plan->codec.tunes_beta || values[BETA]))
         values[BETA] = "0";
     values[CLIENTS] = arena_format(given->memory, "%zu", plan->task->clients);
     if (plan->codec.repeats && !given->values[DOWNLINK])
-        values[DOWNLINK] = NULL;
+        values[DOWNLINK] = nullptr;
     if (!values[EPOCHS])
         values[ROUNDS] = arena_format(given->memory, "%" PRIu64, plan->steps.rounds);
 }
@@ -48,11 +48,11 @@ const char *train_terms(const arguments *given, const recipe *plan) {
     if (plan->task->model)
         values[DATA] = arena_format(memory, "training and test rows with the hash %" PRIx64,
                                     plan->task->data_hash);
-    values[TEST] = NULL;
+    values[TEST] = nullptr;
     values[DOWNLINK] = *plan->exchange.downlink ? plan->exchange.downlink : "none";
     values[SCHEDULE] = plan->steps.text;
     values[MOMENTUM] = arena_format(memory, "%.15g", plan->options->optimizer.momentum);
-    values[LOG_EVERY] = NULL;
+    values[LOG_EVERY] = nullptr;
     const char *text = "";
     for (size_t i = 0; i < TARGET; i++)
         if ((values[i] = plainest_value(memory, i, values[i])))
@@ -78,7 +78,7 @@ const char *difference_of_terms(arena *memory, const char *one, const char *one_
             return arena_format(memory, "%s%s is %s %s, and %s %s", i == DATA ? "the " : "--", name,
                                 values[0], one_place, values[1], other_place);
     }
-    return strcmp(one, other) == 0 ? NULL
+    return strcmp(one, other) == 0 ? nullptr
                                    : "they differ in --out or --log-every, or in a setting that "
                                      "this version does not know";
 }

@@ -7,7 +7,7 @@
 static bool check_codec(ectl_settings codec, failure *why) {
     ectl_error error;
     codec.dim = 1;
-    return library_ok(ectl_plan_exchange(&codec, 1, 1, &(ectl_exchange){0}, &error), &error, why);
+    return library_ok(ectl_plan_exchange(&codec, 1, 1, &(ectl_exchange){}, &error), &error, why);
 }
 
 static bool compresses_downlink(const char *spec) {

@@ -1,10 +1,11 @@
 /* The curvature of linear and logistic models, which follows from the features. */
 #include "train/spectrum.h"
 
-enum { POWER_STEPS = 200, LARGEST_MATRIX = 2048 };
+constexpr int POWER_STEPS = 200;
+constexpr int LARGEST_MATRIX = 2048;
 
-static const double MOST_MATRIX_PRODUCTS = 1e11;
-static const double NEGLIGIBLE = 1e-10; /* of the largest eigenvalue */
+constexpr double MOST_MATRIX_PRODUCTS = 1e11;
+constexpr double NEGLIGIBLE = 1e-10; /* of the largest eigenvalue */
 
 /*
  * Of least squares, whose Hessian is the same everywhere. With a unit diagonal, a small eigenvalue
@@ -23,7 +24,7 @@ static void find_least_eigenvalue(arena *working, const double *hessian, size_t 
     }
     double *plain = NEW(working, double, size);
     double *scaled = NEW(working, double, size);
-    eigenvalues(hessian, NULL, size, plain);
+    eigenvalues(hessian, nullptr, size, plain);
     eigenvalues(hessian, scales, size, scaled);
     size_t flat = 0;
     while (flat < size && !(scaled[flat] > NEGLIGIBLE))
@@ -51,10 +52,10 @@ static double *tops_by_matrices(arena *working, const supervised *self, double *
         add_second_moments(self, (weighted_rows){rows, 1 / (double)rows.count}, own);
         for (size_t i = 0; i < size * size; i++)
             pooled[i] += self->base.weights[client] * own[i];
-        eigenvalues(own, NULL, size, values);
+        eigenvalues(own, nullptr, size, values);
         tops[client] = values[size - 1];
     }
-    eigenvalues(pooled, NULL, size, values);
+    eigenvalues(pooled, nullptr, size, values);
     tops[self->base.clients] = values[size - 1];
     return pooled;
 }
@@ -101,9 +102,9 @@ bool supervised_know_curvature(const problem *base, findings *found) {
         return false;
     const double bend = most_bend[self->net.loss];
     const double added = (double)self->penalties.l2 + MOST_BEND * (double)self->penalties.bounded;
-    arena working = {0};
+    arena working = {};
     double *tops = NEW(&working, double, base->clients + 1);
-    double *moments = affords_matrices(self) ? tops_by_matrices(&working, self, tops) : NULL;
+    double *moments = affords_matrices(self) ? tops_by_matrices(&working, self, tops) : nullptr;
     if (!moments)
         tops_by_powers(&working, self, tops);
     for (size_t i = 0; i < base->clients; i++)
@@ -117,7 +118,7 @@ bool supervised_know_curvature(const problem *base, findings *found) {
     found->rows = self->train_rows.count;
     for (size_t i = 0; i < found->rows; i++)
         longest =
-            fmax(longest, table_add_squares(self->train.data, self->train_rows.rows[i], NULL));
+            fmax(longest, table_add_squares(self->train.data, self->train_rows.rows[i], nullptr));
     found->row_smoothness = bend * (longest + self->net.layers->has_biases) + added;
     return true;
 }

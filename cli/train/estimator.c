@@ -30,8 +30,8 @@ void estimator_room_close(estimator_room *room) {
 static void round_gradient(const estimator_room *room, float *g, size_t dim) {
     size_t size = ectl_client_message_bound(room->rounder);
     if (ectl_client_encode(room->rounder, &(ectl_input){.data = g, .length = dim}, 1, room->rounded,
-                           size, &size, NULL) == ECTL_OK)
-        ectl_message_decode(room->rounded, size, 0, dim, g, NULL);
+                           size, &size, nullptr) == ECTL_OK)
+        ectl_message_decode(room->rounded, size, 0, dim, g, nullptr);
 }
 
 static double smooth(const gradient_source *source, const estimator_room *room, turn now,

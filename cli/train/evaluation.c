@@ -24,7 +24,7 @@ static void evaluate_part(evaluation *job, size_t part, const workspace *room) {
     const supervised *self = job->self;
     const size_t begin = part_start(self->train_rows.count, part);
     const size_t end = part_start(self->train_rows.count, part + 1);
-    gradient_sum gradient = {.values = job->with_gradient ? self->part_gradients[part] : NULL,
+    gradient_sum gradient = {.values = job->with_gradient ? self->part_gradients[part] : nullptr,
                              .adds = true};
     if (gradient.values)
         memset(gradient.values, 0, self->net.dim * sizeof(float));
@@ -43,7 +43,7 @@ static void evaluate_part(evaluation *job, size_t part, const workspace *room) {
     size_t first = part_start(job->test_rows, part);
     row_list rows = {self->test_rows.rows + first, part_start(job->test_rows, part + 1) - first};
     job->parts[part].test =
-        network_run(&self->net, room, job->x, self->test, rows, (gradient_sum){0});
+        network_run(&self->net, room, job->x, self->test, rows, (gradient_sum){});
 }
 
 static void evaluate_share(void *context, const worker *hand) {
@@ -83,7 +83,7 @@ static metrics score_all(const supervised *self, const float *x, bool with_test,
 
 /* Each rank sums a piece of the ranks' vectors. */
 static double squared_norm_of_sum(float *own, size_t dim) {
-    mailbox box = {0};
+    mailbox box = {};
     ectl_bytes *pieces = NEW(&box.memory, ectl_bytes, rank_count());
     for (size_t rank = 0; rank < rank_count(); rank++) {
         const item_range piece = items_of(rank, dim);

@@ -4,7 +4,7 @@ ectl_settings slice_settings(const recipe *plan, size_t number, size_t threads) 
     ectl_settings settings = plan->settings;
     settings.slices = plan->exchange.slices;
     settings.slice = (uint32_t)number;
-    settings.downlink = *plan->exchange.downlink ? plan->exchange.downlink : NULL;
+    settings.downlink = *plan->exchange.downlink ? plan->exchange.downlink : nullptr;
     settings.threads = (unsigned)larger(threads, 1);
     return settings;
 }
@@ -111,7 +111,7 @@ static const uint8_t *take_messages(const uint8_t *at, ectl_bytes *messages, siz
 static const uint8_t *take_news(exchange *self, ectl_bytes parcel, round_news *news) {
     memcpy(news, parcel.data, smaller(parcel.size, sizeof *news));
     exchange_fail(self, news->status, &news->error);
-    return news->status == ECTL_OK ? (const uint8_t *)parcel.data + news_size(news) : NULL;
+    return news->status == ECTL_OK ? (const uint8_t *)parcel.data + news_size(news) : nullptr;
 }
 
 static const ectl_bytes *send_up(exchange *self) {
@@ -167,12 +167,13 @@ static void serve(exchange *self, size_t number, const ectl_output *direction) {
     slice *own = &self->slices[number];
     ectl_bytes *relayed = &self->relayed[number];
     relayed->data = own->room;
-    own->status = own->receiver
-                      ? ectl_server_relay(own->server, row_of(self, number), self->news.senders,
-                                          NULL, 0, own->room, ectl_server_relay_bound(own->server),
-                                          &relayed->size, &own->error)
-                      : ectl_server_aggregate(own->server, row_of(self, number), self->news.senders,
-                                              direction, 1, &own->error);
+    own->status =
+        own->receiver
+            ? ectl_server_relay(own->server, row_of(self, number), self->news.senders, nullptr, 0,
+                                own->room, ectl_server_relay_bound(own->server), &relayed->size,
+                                &own->error)
+            : ectl_server_aggregate(own->server, row_of(self, number), self->news.senders,
+                                    direction, 1, &own->error);
 }
 
 static void receive(exchange *self, size_t number, const ectl_output *direction) {

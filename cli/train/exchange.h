@@ -17,8 +17,8 @@ typedef struct {
 } round_news;
 
 typedef struct {
-    _Alignas(64) ectl_server *server; /* NULL if another rank has it */
-    ectl_server *receiver;            /* NULL without a downlink */
+    alignas(64) ectl_server *server; /* NULL if another rank has it */
+    ectl_server *receiver;           /* NULL without a downlink */
     uint8_t *room;
     ectl_status status;
     ectl_error error;

@@ -4,24 +4,22 @@
 
 #include "train/checkpoint.h"
 
-enum {
-    DEFAULT_LOG_ROWS = 20,
-    MOST_CURVE_POINTS = 200,
-    EARLY_POINTS = 5,
-    MOST_RESTARTS = 8,
-    MOST_WITHOUT_DIVERGING = 2
-};
+constexpr int DEFAULT_LOG_ROWS = 20;
+constexpr int MOST_CURVE_POINTS = 200;
+constexpr int EARLY_POINTS = 5;
+constexpr int MOST_RESTARTS = 8;
+constexpr int MOST_WITHOUT_DIVERGING = 2;
 
 /* As multiples of the untrained loss. A run may overshoot on its way, but must not end so. */
-static const double DIVERGED_ON_THE_WAY = 100;
-static const double DIVERGED_AT_THE_END = 2;
+constexpr double DIVERGED_ON_THE_WAY = 100;
+constexpr double DIVERGED_AT_THE_END = 2;
 
-static const double RESTART_SHRINK = 4;
+constexpr double RESTART_SHRINK = 4;
 
 /* Runs on, and adds what that costs to what all attempts have spent. */
 static void run_and_account(training *run, uint64_t until, measurement *spent) {
     const double start = seconds_now();
-    run->bytes = (traffic){0};
+    run->bytes = (traffic){};
     training_run_until(run, until);
     spent->seconds += seconds_now() - start;
     double sent = (double)run->bytes.network;
@@ -65,7 +63,7 @@ static metrics score_now(const training *run, float *x) {
     const problem *task = run->task;
     training_read(run, x);
     return task->glance && run->round < run->plan->steps.rounds ? task->glance(task, x)
-                                                                : task->evaluate(task, x, NULL);
+                                                                : task->evaluate(task, x, nullptr);
 }
 
 /* One try with one step size. */
@@ -119,7 +117,7 @@ static bool grant_wish(attempt *self, const outcome *result, failure *why) {
 static bool begin(attempt *self, bool resumes, outcome *result, failure *why) {
     training *run = &self->run;
     run->alarm_loss = DIVERGED_ON_THE_WAY * run->task->untrained_loss;
-    self->divergence = NULL;
+    self->divergence = nullptr;
     self->spent.bytes_dense = result->log_count = 0;
     if (resumes && !load_checkpoint(self->memory, self->keep, run, &self->spent, result, why))
         return false;
@@ -155,10 +153,10 @@ static bool may_restart(const train_options *options) {
 }
 
 static double first_slope(const problem *task) {
-    arena working = {0};
+    arena working = {};
     float *x = NEW(&working, float, task->dim);
     task->start(task, x);
-    const double slope = task->evaluate(task, x, NULL).grad_norm;
+    const double slope = task->evaluate(task, x, nullptr).grad_norm;
     arena_release(&working);
     return slope;
 }
@@ -179,8 +177,8 @@ static bool deserves_a_smaller_step(const training *run, bool diverged, const ou
 }
 
 static bool is_random(const ectl_description *codec) {
-    ectl_constants constants = {0};
-    ectl_compressor_constants(codec->compressor, codec->dim, &constants, NULL);
+    ectl_constants constants = {};
+    ectl_compressor_constants(codec->compressor, codec->dim, &constants, nullptr);
     return constants.random;
 }
 

@@ -7,7 +7,7 @@
 #define TRAINING .only_in = "train compare"
 
 const option train_flags[TRAIN_FLAGS] = {
-    [DATA] = {FLAG("data", "DATA", NULL)},
+    [DATA] = {FLAG("data", "DATA", nullptr)},
     [TEST] = {FLAG("test", "DATA", "data to score the model on"), .rival = "holdout"},
     [HOLDOUT] = {FLAG("holdout", "10%", "or: rows to set aside for that"), .rival = "test"},
     [HOLDOUT_FROM] = {FLAG("holdout-from", "WHERE",
@@ -17,7 +17,8 @@ const option train_flags[TRAIN_FLAGS] = {
     [IGNORE] = {FLAG("ignore", "COLUMNS", "columns to leave out, such as id,name or 1,4-6")},
     [CATEGORICAL] = {FLAG("categorical", "COLUMNS",
                           "columns to read as categories, even if they hold numbers")},
-    [DROP_UNLABELLED] = {FLAG("drop-unlabelled", NULL, "leaves out rows whose label is missing")},
+    [DROP_UNLABELLED] = {FLAG("drop-unlabelled", nullptr,
+                              "leaves out rows whose label is missing")},
     [FIRST_INDEX] = {FLAG("first-index", "0|1", "of LIBSVM files (1, unless there is a 0)")},
     [MISSING] = {FLAG("missing", "WORDS", "mark a missing cell (" USUALLY_MISSING ")")},
     [HEADER] = {FLAG("header", "ROWS", "0, 1, or more if the first has the names (detected)")},
@@ -27,7 +28,7 @@ const option train_flags[TRAIN_FLAGS] = {
     [ENCODING] = {FLAG("encoding", "NAME", "of text, such as windows-1252 or UTF-16 (UTF-8)")},
     [MODEL] = {FLAG("model", "NAME", "linear, logistic, mlp:64 or mlp:128,32 (by the labels)")},
     [TASK] = {FLAG("task", "NAME", "of an MLP: regression or classification (by the labels)")},
-    [NO_INTERCEPT] = {FLAG("no-intercept", NULL, "for a linear or logistic model")},
+    [NO_INTERCEPT] = {FLAG("no-intercept", nullptr, "for a linear or logistic model")},
     [INIT] = {FLAG("init", "RULE", "usual, or normal: every parameter from N(0, 1)"),
               .usual = "usual"},
     [L2] = {FLAG("l2", "X", "adds X/2 |w|^2 to the loss, intercepts left out"), .usual = "0"},
@@ -85,16 +86,16 @@ const option train_flags[TRAIN_FLAGS] = {
                 .for_one_call = true},
     [OUT] = {FLAG("out", "DIR", "saves the model, metrics.csv, config.ini and checkpoints"),
              TRAINING, .for_one_call = true},
-    [OVERWRITE] = {FLAG("overwrite", NULL, "lets --out replace an earlier run"), TRAINING,
+    [OVERWRITE] = {FLAG("overwrite", nullptr, "lets --out replace an earlier run"), TRAINING,
                    .for_one_call = true},
-    [RESUME] = {FLAG("resume", NULL, "goes on from the checkpoint in --out, if there is one"),
+    [RESUME] = {FLAG("resume", nullptr, "goes on from the checkpoint in --out, if there is one"),
                 .only_in = "train", .for_one_call = true},
     [CHECKPOINT_EVERY] = {FLAG("checkpoint-every", "S", "seconds between checkpoints in --out"),
                           .usual = "300", .only_in = "train", .for_one_call = true},
     [LOG_EVERY] = {FLAG("log-every", "N", "rounds between rows of metrics.csv (a 20th of the run)"),
                    TRAINING},
-    [JSON] = {FLAG("json", NULL, "prints the summary as one JSON object"), .for_one_call = true},
-    [HELP] = {FLAG("help", NULL, "prints this"), .for_one_call = true},
+    [JSON] = {FLAG("json", nullptr, "prints the summary as one JSON object"), .for_one_call = true},
+    [HELP] = {FLAG("help", nullptr, "prints this"), .for_one_call = true},
 };
 
 const char *plainest_value(arena *memory, size_t flag, const char *value) {
@@ -102,5 +103,5 @@ const char *plainest_value(arena *memory, size_t flag, const char *value) {
     if (value && flag != SEED && flag != DATA && !is_about_files(flag) &&
         parse_real(value, 0, DBL_MAX, &number))
         value = arena_format(memory, "%.15g", number);
-    return same_text(value, train_flags[flag].usual) ? NULL : value;
+    return same_text(value, train_flags[flag].usual) ? nullptr : value;
 }

@@ -2,13 +2,11 @@
 #ifndef CLI_TRAIN_INTERRUPTION_H
 #define CLI_TRAIN_INTERRUPTION_H
 
-#include <stdbool.h>
-
 /* The later outranks the earlier. */
 typedef enum { GO_ON, SAVE, SAVE_AND_STOP } pause_wish;
 
 /* A second SIGINT ends the process as usual. */
-void catch_interruptions(void);
-bool is_interrupted(void);
+void catch_interruptions();
+bool is_interrupted();
 
 #endif

@@ -4,8 +4,8 @@
 #include "data/numbers.h"
 #include "train/supervised.h"
 
-enum { MOST_GUESSED_CLASSES = 100 };       /* more whole-number labels are taken as quantities */
-static const double MOST_STRANGERS = 0.05; /* as a share of the test rows */
+constexpr int MOST_GUESSED_CLASSES = 100; /* more whole-number labels are taken as quantities */
+constexpr double MOST_STRANGERS = 0.05;   /* as a share of the test rows */
 
 static bool could_be_guessed(class_list labels) {
     return (labels.count == 1 || could_be_classes(labels)) && labels.count <= MOST_GUESSED_CLASSES;
@@ -29,7 +29,7 @@ static bool choose_named_classes(arena *memory, const schema *inputs, const mode
 bool choose_classes(arena *memory, const supervised *self, const model_choice *model,
                     class_list *classes, failure *why) {
     const table *train = &self->data.train;
-    *classes = (class_list){0};
+    *classes = (class_list){};
     if (class_names(&self->data.inputs))
         return choose_named_classes(memory, &self->data.inputs, model, classes, why);
     if (model->task == TASK_REGRESSION)

@@ -4,7 +4,7 @@
 
 #include "base/vectors.h"
 
-static const double LOSS_MEMORY = 20; /* rounds */
+constexpr double LOSS_MEMORY = 20; /* rounds */
 
 static void send(const training *run, participant *client, const float *vector) {
     const size_t slices = run->plan->exchange.slices;
@@ -30,7 +30,7 @@ static void send(const training *run, participant *client, const float *vector) 
 static void look_ahead(const training *run, const participant *client, const float *shared_x) {
     float *x = client->own.x;
     for (size_t i = 0; i < run->plan->exchange.slices; i++)
-        ectl_client_read(client->codecs[i], x, NULL, NULL);
+        ectl_client_read(client->codecs[i], x, nullptr, nullptr);
     for (size_t i = 0; i < run->task->dim; i++)
         x[i] = shared_x[i] - x[i];
 }
@@ -62,7 +62,7 @@ static void take_turn(const training *run, turn now, const float *shared_x) {
     learner_step(&client->own, run->plan->options->optimizer, step_at(&run->plan->steps, now.round),
                  g);
     send(run, client, x);
-    ectl_client_read(*client->codecs, NULL, known_of(&run->mixing, now.client), NULL);
+    ectl_client_read(*client->codecs, nullptr, known_of(&run->mixing, now.client), nullptr);
 }
 
 /* Every subset of that size is as likely. Where h starts at the gradient, all take part at first.

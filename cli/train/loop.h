@@ -9,8 +9,8 @@
 #include "train/gossip.h"
 
 typedef struct {
-    _Alignas(64) ectl_client **codecs; /* one for each slice */
-    arena memory;                      /* its own, as workers allocate side by side */
+    alignas(64) ectl_client **codecs; /* one for each slice */
+    arena memory;                     /* its own, as workers allocate side by side */
     uint8_t *room;
     size_t room_size;
     ectl_bytes *messages; /* of each slice, in that room */

@@ -1,7 +1,6 @@
 #include "train/metrics.h"
 
-#define NAME(field, title)                                                                         \
-    { #field, title, offsetof(metrics, field) }
+#define NAME(field, title) {#field, title, offsetof(metrics, field)}
 
 const metric_name metric_names[METRICS] = {
     [TRAIN_LOSS] = NAME(train_loss, "training loss"),

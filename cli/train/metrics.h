@@ -3,7 +3,6 @@
 #define CLI_TRAIN_METRICS_H
 
 #include <math.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /* NaN where one does not apply. */

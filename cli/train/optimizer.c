@@ -6,8 +6,8 @@
 #include "base/basics.h"
 #include "base/vectors.h"
 
-static const double SECOND_BETA = 0.999;
-static const float EPSILON = 1e-8F;
+constexpr double SECOND_BETA = 0.999;
+constexpr float EPSILON = 1e-8F;
 
 learner learner_open(arena *memory, optimizer_rule rule, size_t dim) {
     const size_t count = (rule.adamw ? 2 : rule.momentum > 0) * dim;

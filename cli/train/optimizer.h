@@ -2,7 +2,6 @@
 #ifndef CLI_TRAIN_OPTIMIZER_H
 #define CLI_TRAIN_OPTIMIZER_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"

@@ -57,13 +57,14 @@ static bool parse_choices(const arguments *given, train_options *options, failur
     static const char *const weightings[] = {"rows", "equal"};
     static const char *const pools[] = {"pool", "clients"};
     static const char *const inits[] = {"usual", "normal"};
-    static const char *const starts[] = {NULL, "zero", "gradient"};
+    static const char *const starts[] = {nullptr, "zero", "gradient"};
     static const char *const graphs[] = {"complete", "ring"};
     static const char *const optimizers[] = {"sgd", "adamw"};
     static const char *const vectors[] = {"gradient", "update"};
     const char *iterates[ITERATES];
     memcpy(iterates, iterate_names, sizeof iterates);
-    iterates[ECTL_BEST_ITERATE] = NULL; /* it is the best in expectation, which no run can know */
+    iterates[ECTL_BEST_ITERATE] =
+        nullptr; /* it is the best in expectation, which no run can know */
     size_t places[TRAIN_FLAGS] = {[REGIME] = REGIMES};
     if (!CHOOSE(WEIGHTING, weightings, &places[WEIGHTING]) ||
         !CHOOSE(HOLDOUT_FROM, pools, &places[HOLDOUT_FROM]) ||
@@ -100,12 +101,12 @@ bool read_file_options(const arguments *given, reading *how, failure *why) {
                      .has_header_rows = values[HEADER],
                      .has_first_index = values[FIRST_INDEX],
                      .label = values[LABEL],
-                     .site = values[SPLIT] ? after_prefix(values[SPLIT], "column:") : NULL,
+                     .site = values[SPLIT] ? after_prefix(values[SPLIT], "column:") : nullptr,
                      .ignore = values[IGNORE],
                      .categorical = values[CATEGORICAL],
                      .drops_unlabelled = values[DROP_UNLABELLED],
                      .remarks = stderr};
-    how->flag_for_tables = how->site ? "split column" : NULL;
+    how->flag_for_tables = how->site ? "split column" : nullptr;
     for (size_t i = LABEL; i < ENCODING; i++)
         if (values[i] && i != FIRST_INDEX)
             how->flag_for_tables = train_flags[i].name;
@@ -135,7 +136,7 @@ static bool parse_step(const arguments *given, train_options *options, failure *
 
 static bool parse_words(const arguments *given, train_options *options, failure *why) {
     const char *const *values = given->values;
-    ectl_estimator *estimator = values[ESTIMATOR] ? NEW(given->memory, ectl_estimator, 1) : NULL;
+    ectl_estimator *estimator = values[ESTIMATOR] ? NEW(given->memory, ectl_estimator, 1) : nullptr;
     options->estimator = estimator;
     options->estimator_text = values[ESTIMATOR];
     if (estimator && !parse_estimator(given->memory, values[ESTIMATOR], estimator, why))

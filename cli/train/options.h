@@ -12,7 +12,8 @@
 
 #define MOST_ROUNDS (UINT64_C(1) << 40)
 
-enum { REGIMES = ECTL_STRONGLY_CONVEX + 1, ITERATES = ECTL_WEIGHTED_ITERATE + 1 };
+constexpr int REGIMES = ECTL_STRONGLY_CONVEX + 1;
+constexpr int ITERATES = ECTL_WEIGHTED_ITERATE + 1;
 
 extern const char *const regime_names[REGIMES];
 extern const char *const iterate_names[ITERATES];

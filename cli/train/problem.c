@@ -20,8 +20,8 @@ void announce_problem(const char *doing, const problem *task) {
             task->clients, task->clients == 1 ? "" : "s");
     if (!task->classes)
         return;
-    json_t *classes = json_loads(task->classes, 0, NULL);
-    brief_list list = {0};
+    json_t *classes = json_loads(task->classes, 0, nullptr);
+    brief_list list = {};
     for (size_t i = 0; i < json_array_size(classes); i++)
         list_item(&list, "%s", scalar_as_text(json_array_get(classes, i), &(numeral){""}));
     remark(stderr, "  Classes: %s", list_text(&list));

@@ -96,7 +96,7 @@ static inline bool has_learned_nothing(const problem *task, double loss) {
 
 void announce_problem(const char *doing, const problem *task);
 
-static inline size_t usual_clients(void) {
+static inline size_t usual_clients() {
     return rank_count() > 1 ? rank_count() : 4;
 }
 

@@ -6,7 +6,7 @@
 #include "base/vectors.h"
 #include "train/problem.h"
 
-static const double LARGEST = 1e12;
+constexpr double LARGEST = 1e12;
 
 static bool parse_size(const char *word, const char *key, double *value) {
     return after_prefix(word, key) && parse_real(after_prefix(word, key), 0, LARGEST, value);
@@ -67,9 +67,9 @@ static bool parse_matrix(arena *memory, const char *text, double least, matrix *
 /* f_i(x) = <c_i, x> + a_i |x|^2 / 2, but for a constant. */
 static bool as_given(arena *memory, char *words, train_options *options, quadratics *made,
                      failure *why) {
-    *made = (quadratics){0};
-    matrix c = {0};
-    matrix a = {0};
+    *made = (quadratics){};
+    matrix c = {};
+    matrix a = {};
     bool sound = true;
     for (const char *word; sound && (word = strsep(&words, ","));)
         sound = after_prefix(word, "c=")   ? parse_matrix(memory, word + 2, -LARGEST, &c)

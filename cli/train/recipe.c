@@ -7,12 +7,10 @@
 #include "theory/promise.h"
 #include "train/step.h"
 
-enum {
-    DEFAULT_EPOCHS = 10,
-    FEWEST_DEFAULT_ROUNDS = 2000,
-    DEFAULT_ROUNDS_WITHOUT_ROWS = 10000,
-    ROUNDS_PER_WARMUP_ROUND = 10,
-};
+constexpr int DEFAULT_EPOCHS = 10;
+constexpr int FEWEST_DEFAULT_ROUNDS = 2000;
+constexpr int DEFAULT_ROUNDS_WITHOUT_ROWS = 10000;
+constexpr int ROUNDS_PER_WARMUP_ROUND = 10;
 
 static uint64_t rounds_of(const recipe *plan) {
     const train_options *options = plan->options;
@@ -125,10 +123,10 @@ bool make_recipe(arena *memory, const problem *task, const train_options *option
     const bool ideal = plan->codec.starts_at_optimum;
     const bool measures =
         options->step_rule == STEP_THEORY || options->iterate == ECTL_WEIGHTED_ITERATE;
-    solution best = {0};
+    solution best = {};
     if ((ideal || measures) && !find_optimum(memory, task, &best, why))
         return false;
-    plan->optimum = ideal ? best.x : NULL;
+    plan->optimum = ideal ? best.x : nullptr;
     if (measures && !use_findings(plan, measure_problem(memory, task, options, &best), why))
         return false;
     if (options->step_rule == STEP_AUTO)

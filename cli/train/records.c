@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-enum { MAGIC_SIZE = 4, VERSION = 1, BLOCK = 1 << 20 };
+constexpr int MAGIC_SIZE = 4;
+constexpr int VERSION = 1;
+constexpr int BLOCK = 1 << 20;
 
 static const uint8_t HEAD[] = {'E', 'C', 'T', 'K', VERSION};
 
@@ -23,7 +25,7 @@ static void write_bytes(records *file, const void *data, size_t size) {
 }
 
 void records_create(records *file, const char *folder) {
-    *file = (records){0};
+    *file = (records){};
     start_hash(file);
     if (own_rank() == 0)
         file->target = draft_open(&file->memory, folder, CHECKPOINT_NAME);
@@ -32,11 +34,11 @@ void records_create(records *file, const char *folder) {
 
 static ectl_bytes carry(records *file, size_t from, size_t to, ectl_bytes record) {
     if (from == to)
-        return own_rank() == to ? record : (ectl_bytes){0};
+        return own_rank() == to ? record : (ectl_bytes){};
     ectl_bytes *outgoing = GROW(&file->memory, file->outgoing, rank_count());
     for (size_t rank = 0; rank < rank_count(); rank++)
         outgoing[rank] =
-            own_rank() == from && (to == rank || to == EVERY_RANK) ? record : (ectl_bytes){0};
+            own_rank() == from && (to == rank || to == EVERY_RANK) ? record : (ectl_bytes){};
     return ranks_trade(&file->box, outgoing)[from];
 }
 
@@ -49,7 +51,7 @@ void records_put(records *file, size_t from_rank, const void *data, size_t size)
 bool records_publish(records *file, failure *why) {
     write_bytes(file, &(uint64_t){XXH3_64bits_digest(file->hash)}, sizeof(uint64_t));
     const bool published = own_rank() > 0 || drafts_publish(&file->target, 1, why);
-    file->target.file = NULL;
+    file->target.file = nullptr;
     records_close(file);
     return published;
 }
@@ -73,7 +75,7 @@ static bool has_its_checksum(records *file, uint64_t size) {
 }
 
 bool records_open(records *file, const char *folder, failure *why) {
-    *file = (records){0};
+    *file = (records){};
     if (own_rank() > 0)
         return true;
     const char *path = arena_format(&file->memory, "%s/" CHECKPOINT_NAME, folder);
@@ -100,7 +102,7 @@ static ectl_bytes read_record(records *file) {
     uint64_t size;
     if (file->left < sizeof size || fread(&size, sizeof size, 1, file->target.file) != 1 ||
         size > file->left - sizeof size)
-        return (ectl_bytes){0};
+        return (ectl_bytes){};
     file->left -= sizeof size + size;
     GROW(&file->memory, file->room, size);
     return (ectl_bytes){file->room, fread(file->room, 1, size, file->target.file)};

@@ -15,7 +15,7 @@ typedef enum {
     SHAPES
 } schedule_shape;
 
-enum { MOST_DROPS = 8 };
+constexpr int MOST_DROPS = 8;
 
 typedef struct {
     double size;

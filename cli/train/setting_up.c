@@ -5,7 +5,8 @@
  * A small model costs more to pass between cores than to work out again, so then each worker has
  * its own server, as each machine would. They all take the same steps.
  */
-enum { LARGEST_REPLICATED = 1 << 17, MOST_CLIENTS_REPLICATED = 256 };
+constexpr int LARGEST_REPLICATED = 1 << 17;
+constexpr int MOST_CLIENTS_REPLICATED = 256;
 
 static learner started(training *run) {
     learner made = learner_open(&run->memory, run->plan->options->optimizer, run->task->dim);
@@ -93,5 +94,5 @@ void training_close(training *run) {
     for (size_t i = 0; i < run->workers; i++)
         estimator_room_close(&run->benches[i].estimator);
     arena_release(&run->memory);
-    *run = (training){0};
+    *run = (training){};
 }

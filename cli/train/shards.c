@@ -3,7 +3,7 @@
 #include "data/classes.h"
 #include "train/supervised.h"
 
-enum { QUANTILES = 10 }; /* stand in for classes when quantities are split by label */
+constexpr int QUANTILES = 10; /* stand in for classes when quantities are split by label */
 
 /* Shuffles the rows, and returns that many of them, which it takes out. */
 static row_list take_out(row_list *rows, size_t count, random_stream random) {
@@ -183,8 +183,8 @@ void supervised_keep_own_rows(arena *memory, problem *base) {
     move_rows(memory, self->test, self->test_rows, &kept.test, classes + rows);
     arena_release(&self->pooled);
     self->data = kept;
-    self->train = (examples){&self->data.train, self->train.classes ? classes : NULL};
-    self->test = (examples){&self->data.test, self->train.classes ? classes + rows : NULL};
+    self->train = (examples){&self->data.train, self->train.classes ? classes : nullptr};
+    self->test = (examples){&self->data.test, self->train.classes ? classes + rows : nullptr};
     self->train_rows = all_rows(memory, rows);
     self->row_names = names;
     base->glance = supervised_glance;

@@ -5,10 +5,10 @@
 #include "base/random.h"
 #include "base/vectors.h"
 
-enum { MATRIX_ROWS = 256 };
+constexpr int MATRIX_ROWS = 256;
 
 /* The start's part along the top direction is a standard normal number, rarely below this. */
-static const double LEAST_PART = 1e-6;
+constexpr double LEAST_PART = 1e-6;
 
 /* LAPACK's eigenvalues of a symmetric matrix. Fortran takes the lengths of the two texts last. */
 void dsyev_(const char *job, const char *triangle, const int *size, double *matrix,
@@ -18,10 +18,10 @@ void dsyev_(const char *job, const char *triangle, const int *size, double *matr
 /* The gradient of a linear model with all labels 0 is the matrix times its parameters. */
 top_eigenvalue iterate_powers(const supervised *self, const weighted_rows *sets, size_t set_count,
                               int steps) {
-    arena working = {0};
+    arena working = {};
     const table *data = self->train.data;
     const examples unlabelled = {data, self->zero_classes};
-    const network linear = network_shape(data, NULL, 0, 0, self->net.layers->has_biases);
+    const network linear = network_shape(data, nullptr, 0, 0, self->net.layers->has_biases);
     const workspace room = network_workspace(&working, &linear);
     float *vector = NEW(&working, float, linear.dim);
     float *product = NEW(&working, float, linear.dim);
@@ -44,7 +44,7 @@ top_eigenvalue iterate_powers(const supervised *self, const weighted_rows *sets,
 
 void add_second_moments(const supervised *self, weighted_rows set, double *matrix) {
     const size_t dim = inputs_of(self);
-    arena working = {0};
+    arena working = {};
     double *rows = NEW(&working, double, MATRIX_ROWS *dim);
     float *features = NEW(&working, float, MATRIX_ROWS *dim);
     const size_t width = self->train.data->features;
@@ -61,7 +61,7 @@ void add_second_moments(const supervised *self, weighted_rows set, double *matri
 }
 
 void eigenvalues(const double *matrix, const double *scales, size_t size, double *values) {
-    arena working = {0};
+    arena working = {};
     double *copy = NEW(&working, double, size *size);
     for (size_t i = 0; i < size * size; i++)
         copy[i] = scales ? matrix[i] * scales[i / size] * scales[i % size] : matrix[i];

@@ -1,6 +1,6 @@
 #include "train/step.h"
 
-static const double ADAMW_STEP = 3e-3; /* its steps do not depend on the curvature */
+constexpr double ADAMW_STEP = 3e-3; /* its steps do not depend on the curvature */
 
 /* What the compressor, as the method scales it, does to a usual vector. */
 typedef struct {
@@ -10,8 +10,8 @@ typedef struct {
 } passage;
 
 static passage passage_of(const ectl_description *codec) {
-    ectl_constants of = {0};
-    ectl_compressor_constants(codec->compressor, codec->dim, &of, NULL);
+    ectl_constants of = {};
+    ectl_compressor_constants(codec->compressor, codec->dim, &of, nullptr);
     if (codec->factors_matrices)
         return (passage){.gain = 1}; /* the steepest directions get through at once */
     if (of.unbiased)

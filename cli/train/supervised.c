@@ -4,10 +4,10 @@
 #include "base/random.h"
 #include "report/json.h"
 
-enum { FEWEST_VECTORS = 4 }; /* of the model's size, in any run */
+constexpr int FEWEST_VECTORS = 4; /* of the model's size, in any run */
 
 static examples examples_of(arena *memory, const table *data, class_list classes) {
-    return (examples){data, classes.count ? number_classes(memory, data, classes) : NULL};
+    return (examples){data, classes.count ? number_classes(memory, data, classes) : nullptr};
 }
 
 /* Named as in a torch.nn.Sequential of Linear and ReLU modules. */
@@ -54,8 +54,8 @@ static void describe(arena *memory, supervised *self, const train_options *optio
     const table *train = self->train.data;
     self->base.model = model;
     self->base.has_hidden_units = choice->hidden > 0;
-    self->base.classes = classes.count ? list_classes(memory, inputs, classes) : NULL;
-    self->base.inputs = options->out ? schema_as_text(memory, inputs) : NULL;
+    self->base.classes = classes.count ? list_classes(memory, inputs, classes) : nullptr;
+    self->base.inputs = options->out ? schema_as_text(memory, inputs) : nullptr;
     self->base.features = train->features;
     if (inputs->format == TABLE_FORMAT)
         self->base.label = arena_format(memory, "%s",
@@ -80,11 +80,11 @@ static void start(const problem *base, float *x) {
 
 /* A random start can be far worse than an untrained model, and its weights have a penalty. */
 static void allow_for_start(supervised *self) {
-    arena working = {0};
+    arena working = {};
     float *x = NEW(&working, float, self->net.dim);
     start(&self->base, x);
     self->base.untrained_loss =
-        fmax(self->base.untrained_loss, supervised_evaluate(&self->base, x, NULL).objective);
+        fmax(self->base.untrained_loss, supervised_evaluate(&self->base, x, nullptr).objective);
     arena_release(&working);
 }
 
@@ -93,7 +93,7 @@ bool find_data(arena *memory, const train_options *options, data_set *data, fail
         return REFUSE(why,
                       SITE_MARK " is for econtrol train, and in --test only if DATA has it too");
     reading how = options->files;
-    how.remarks = own_rank() == 0 ? how.remarks : NULL;
+    how.remarks = own_rank() == 0 ? how.remarks : nullptr;
     if (!options->loaded)
         return load_data_set(memory, options->data, options->test, options->holdout == 0, &how,
                              data, why);
@@ -118,7 +118,7 @@ static bool open_sites(arena *memory, supervised *self, train_options *options, 
         return false;
     self->data = sites->data;
     self->base.data_hash = sites->hash;
-    self->base.glance = is_spread(self) ? supervised_glance : NULL;
+    self->base.glance = is_spread(self) ? supervised_glance : nullptr;
     return true;
 }
 
@@ -127,7 +127,7 @@ static bool open_pool(arena *memory, supervised *self, const train_options *opti
         return false;
     if (options->out || rank_count() > 1)
         self->base.data_hash = data_set_hash(&self->data);
-    self->base.keep_own_rows = rank_count() > 1 ? supervised_keep_own_rows : NULL;
+    self->base.keep_own_rows = rank_count() > 1 ? supervised_keep_own_rows : nullptr;
     return true;
 }
 
@@ -141,8 +141,8 @@ bool open_supervised(arena *memory, train_options *options, const problem **open
                                   .survey = supervised_survey,
                                   .know_curvature = supervised_know_curvature},
                          .penalties = {(float)options->l2, (float)options->bounded_penalty},
-                         .sampling =
-                             is_kind(options->estimator, ECTL_SAMPLING) ? options->estimator : NULL,
+                         .sampling = is_kind(options->estimator, ECTL_SAMPLING) ? options->estimator
+                                                                                : nullptr,
                          .normal_start = options->model.normal_start,
                          .seed = options->seed};
     const table *train = &self->data.train;

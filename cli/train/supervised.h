@@ -8,14 +8,14 @@
 
 /* A client walks through its rows again and again, in a new order each time. */
 typedef struct {
-    _Alignas(64) row_list rows;
+    alignas(64) row_list rows;
     uint32_t *order;
     uint64_t pass; /* to which `order` belongs, counted from 1 */
     size_t batch;
 } shard;
 
 /* Full passes are summed in this many parts, so that the number of threads changes no sum. */
-enum { PARTS = 8 };
+constexpr int PARTS = 8;
 
 typedef struct {
     problem base;

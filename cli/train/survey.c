@@ -2,7 +2,8 @@
 #include "base/vectors.h"
 #include "train/spectrum.h"
 
-enum { SAMPLE_ROWS = 2048, POWER_STEPS = 12 };
+constexpr int SAMPLE_ROWS = 2048;
+constexpr int POWER_STEPS = 12;
 
 /* Of the squared norms. A heavy mean lets each count by its own size, so that zeros do not. */
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
 } squares;
 
 static squares measure_squares(const table *data, row_list rows) {
-    arena working = {0};
+    arena working = {};
     double *columns = NEW(&working, double, data->features);
     const double count = (double)rows.count;
     double total = 0;
@@ -34,8 +35,8 @@ static squares measure_squares(const table *data, row_list rows) {
  * The second derivative of a logistic loss is 1/4 at the start, but falls as the fit improves and
  * wherever a step overshoots, most of all along the top direction. These were found by trial.
  */
-static const double LOGISTIC_CURVATURE = 0.05;
-static const double LOGISTIC_ENTRY_CURVATURE = 0.125;
+constexpr double LOGISTIC_CURVATURE = 0.05;
+constexpr double LOGISTIC_ENTRY_CURVATURE = 0.125;
 
 static row_list sample_of(row_list shuffled) {
     return (row_list){shuffled.rows, smaller(shuffled.count, SAMPLE_ROWS)};
@@ -46,13 +47,13 @@ static row_list without_freaks(arena *memory, const table *data, row_list rows) 
     const row_list few = sample_of(rows);
     double *sizes = NEW(memory, double, few.count);
     for (size_t i = 0; i < few.count; i++)
-        sizes[i] = 1 + table_add_squares(data, few.rows[i], NULL);
+        sizes[i] = 1 + table_add_squares(data, few.rows[i], nullptr);
     sort_rising(sizes, few.count);
     const double limit = 10 * sizes[(few.count - 1) * 99 / 100];
     row_list usual = {NEW(memory, uint32_t, rows.count), 0};
     for (size_t i = 0; i < rows.count; i++) {
         prefetch_sparse_rows(data, rows, i);
-        if (table_add_squares(data, rows.rows[i], NULL) < limit)
+        if (table_add_squares(data, rows.rows[i], nullptr) < limit)
             usual.rows[usual.count++] = rows.rows[i];
     }
     return usual;
@@ -60,7 +61,7 @@ static row_list without_freaks(arena *memory, const table *data, row_list rows) 
 
 static landscape survey_rows(const supervised *self, row_list shuffled, double per_row) {
     const table *data = self->train.data;
-    arena working = {0};
+    arena working = {};
     /* Only pixels are bounded. Elsewhere a single row can be far longer than all of a sample. */
     const row_list rows = data->kind == PIXELS        ? sample_of(shuffled)
                           : self->net.loss == SQUARED ? shuffled
@@ -93,7 +94,7 @@ landscape supervised_survey(const problem *base) {
         per_row += pow(base->weights[i], 2) / (double)self->shards[i].batch;
     if (!base->has_sites)
         return survey_rows(self, self->train_rows, per_row);
-    arena working = {0};
+    arena working = {};
     landscape *sites = NEW(&working, landscape, base->clients);
     for (size_t i = self->at_hand.first; i < self->at_hand.end; i++)
         sites[i] = survey_rows(self, self->shards[i].rows, per_row);

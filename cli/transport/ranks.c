@@ -18,7 +18,7 @@ bool ranks_join(failure *why) {
         return true;
     /* The build puts it on the run path. Open MPI's own plugins need its symbols. */
     void *module = dlopen("libecontrol-mpi.so", RTLD_NOW | RTLD_GLOBAL);
-    mpi = module ? dlsym(module, "econtrol_mpi") : NULL;
+    mpi = module ? dlsym(module, "econtrol_mpi") : nullptr;
     if (!mpi)
         return GIVE_UP(why,
                        "this is an MPI job, but econtrol was built without MPI (%s); install Open "
@@ -28,15 +28,15 @@ bool ranks_join(failure *why) {
     return true;
 }
 
-size_t own_rank(void) {
+size_t own_rank() {
     return place.number;
 }
 
-size_t rank_count(void) {
+size_t rank_count() {
     return place.count;
 }
 
-size_t cpus_of_rank(void) {
+size_t cpus_of_rank() {
     return smaller(usable_cpus(),
                    larger((size_t)sysconf(_SC_NPROCESSORS_ONLN) / place.on_this_host, 1));
 }
@@ -114,7 +114,7 @@ const ectl_bytes *ranks_share(mailbox *box, const void *data, size_t size) {
 void ranks_sum(double *values, size_t count) {
     if (place.count == 1)
         return;
-    mailbox box = {0};
+    mailbox box = {};
     const ectl_bytes *given = ranks_share(&box, values, count * sizeof *values);
     for (size_t i = 0; i < count; i++) {
         double sum = 0;
@@ -126,7 +126,7 @@ void ranks_sum(double *values, size_t count) {
 }
 
 void ranks_follow_first(void *data, size_t size) {
-    mailbox box = {0};
+    mailbox box = {};
     memmove(data, ranks_share(&box, data, place.number == 0 ? size : 0)->data, size);
     arena_release(&box.memory);
 }
@@ -134,7 +134,7 @@ void ranks_follow_first(void *data, size_t size) {
 void ranks_leave(const failure *why) {
     if (!mpi)
         return;
-    mailbox box = {0};
+    mailbox box = {};
     trade(&box, to_all(&box, why, why ? sizeof *why : 0), why ? FAILURE : PARCEL);
     arena_release(&box.memory);
     mpi->finish();

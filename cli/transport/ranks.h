@@ -16,11 +16,11 @@ bool ranks_join(failure *why);
 /* Under MPI, it returns only if `why` is NULL on all. */
 void ranks_leave(const failure *why);
 
-size_t own_rank(void);
-size_t rank_count(void);
+size_t own_rank();
+size_t rank_count();
 
 /* The CPUs at hand, if all ranks on this host are to have as many. */
-size_t cpus_of_rank(void);
+size_t cpus_of_rank();
 
 typedef struct {
     size_t first;

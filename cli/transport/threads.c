@@ -8,11 +8,11 @@
 #include "base/basics.h"
 
 /* A round can be over in microseconds, which is less than it takes to wake a thread. */
-static const double SPIN_SECONDS = 200e-6;
+constexpr double SPIN_SECONDS = 200e-6;
 
 struct crew {
-    _Alignas(64) atomic_size_t arrivals; /* at all meetings so far */
-    _Alignas(64) atomic_size_t sleepers;
+    alignas(64) atomic_size_t arrivals; /* at all meetings so far */
+    alignas(64) atomic_size_t sleepers;
     pthread_mutex_t lock;
     pthread_cond_t all_here;
     size_t count;
@@ -21,7 +21,7 @@ struct crew {
     void *context;
 };
 
-size_t usable_cpus(void) {
+size_t usable_cpus() {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -66,7 +66,7 @@ static void *work(void *argument) {
     self->count = crew->count;
     pthread_mutex_unlock(&crew->lock);
     crew->body(crew->context, self);
-    return NULL;
+    return nullptr;
 }
 
 void run_workers(size_t count, void (*body)(void *context, const worker *self), void *context) {
@@ -81,12 +81,12 @@ void run_workers(size_t count, void (*body)(void *context, const worker *self), 
     size_t started = 1;
     for (; started < smaller(count, MAX_WORKERS); started++) {
         workers[started] = (worker){&crew, started, 0};
-        if (pthread_create(&threads[started], NULL, work, &workers[started]) != 0)
+        if (pthread_create(&threads[started], nullptr, work, &workers[started]) != 0)
             break;
     }
     crew.count = started;
     pthread_mutex_unlock(&crew.lock);
     work(&(worker){&crew, 0, 0});
     for (size_t i = 1; i < started; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
 }

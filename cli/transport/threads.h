@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-enum { MAX_WORKERS = 1024 };
+constexpr int MAX_WORKERS = 1024;
 
 typedef struct {
     struct crew *crew;
@@ -12,7 +12,7 @@ typedef struct {
     size_t count;
 } worker;
 
-size_t usable_cpus(void);
+size_t usable_cpus();
 
 /* Runs `body` on `count` workers, or on as many as the system allows. Number 0 is the caller. */
 void run_workers(size_t count, void (*body)(void *context, const worker *self), void *context);

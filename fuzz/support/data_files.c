@@ -14,7 +14,7 @@ ectl_bytes take_part(ectl_bytes *input) {
     return part;
 }
 
-FILE *nowhere(void) {
+FILE *nowhere() {
     static FILE *file;
     file = file ? file : fopen("/dev/null", "w");
     REQUIRE(file);
@@ -29,8 +29,8 @@ file_contents contents_of(arena *memory, const char *path, ectl_bytes bytes) {
 bool parse_bytes(arena *memory, const char *name, ectl_bytes bytes, const reading *how,
                  const schema *like, data_file *file) {
     const char *path = arena_format(memory, "%s/%s", scratch_folder(), name);
-    arena text = {0};
-    failure why = {0};
+    arena text = {};
+    failure why = {};
     const bool parsed = parse_data(&text, contents_of(&text, path, bytes), how, like, file, &why);
     REQUIRE(parsed || why.exit_code == EXIT_BAD_INPUT);
     return parsed;
@@ -69,13 +69,13 @@ static void check_training(arena *memory, data_set *data) {
 
     const char *text = schema_as_text(memory, &data->inputs);
     schema saved;
-    REQUIRE(schema_from_text(memory, text, "saved", &saved, &(failure){0}));
+    REQUIRE(schema_from_text(memory, text, "saved", &saved, &(failure){}));
     REQUIRE(strcmp(schema_as_text(memory, &saved), text) == 0);
 }
 
 static void read_other(arena *memory, const char *name, ectl_bytes other, const reading *how,
                        const schema *inputs) {
-    data_file file = {0};
+    data_file file = {};
     if (parse_bytes(memory, name, other, how, inputs, &file)) {
         const table data = take_rows(memory, &file, inputs);
         check_table(&data, inputs, !how->predicts);
@@ -84,12 +84,12 @@ static void read_other(arena *memory, const char *name, ectl_bytes other, const 
 }
 
 void read_both(const char *name, ectl_bytes training, ectl_bytes other, reading how) {
-    arena memory = {0};
-    data_file file = {0};
-    data_set data = {0};
+    arena memory = {};
+    data_file file = {};
+    data_set data = {};
     how.remarks = nowhere();
-    if (parse_bytes(&memory, name, training, &how, NULL, &file) &&
-        take_training(&memory, &file, how.remarks, &data, &(failure){0})) {
+    if (parse_bytes(&memory, name, training, &how, nullptr, &file) &&
+        take_training(&memory, &file, how.remarks, &data, &(failure){})) {
         check_training(&memory, &data);
         read_other(&memory, name, other, &how, &data.inputs);
         how.predicts = true;

@@ -21,6 +21,6 @@ void read_both(const char *name, ectl_bytes training, ectl_bytes other, reading 
 void read_arrays(const char *name, const char *labels_name, ectl_bytes input, reading how);
 
 /* Where remarks and predictions go. */
-FILE *nowhere(void);
+FILE *nowhere();
 
 #endif

@@ -29,11 +29,11 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
     return remove(path);
 }
 
-static void remove_scratch_folder(void) {
+static void remove_scratch_folder() {
     nftw(scratch_folder(), remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-const char *scratch_folder(void) {
+const char *scratch_folder() {
     static char folder[PATH_MAX];
     if (!*folder) {
         const char *parent = getenv("TMPDIR");
@@ -68,8 +68,8 @@ ectl_bytes whole_file(arena *memory, const char *path) {
 /* libFuzzer takes seeds only as files. A replay has no such folder, and runs them at once. */
 void offer_seed(const ectl_bytes *pieces, size_t count) {
     static size_t offered;
-    arena memory = {0};
-    uint8_t *seed = NULL;
+    arena memory = {};
+    uint8_t *seed = nullptr;
     size_t size = 0;
     for (size_t i = 0; i < count; size += pieces[i++].size) {
         GROW(&memory, seed, size + pieces[i].size);
@@ -83,7 +83,7 @@ void offer_seed(const ectl_bytes *pieces, size_t count) {
     arena_release(&memory);
 }
 
-__attribute__((weak)) void make_seeds(void) {
+__attribute__((weak)) void make_seeds() {
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {

@@ -2,7 +2,6 @@
 #ifndef FUZZ_FUZZING_H
 #define FUZZ_FUZZING_H
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +12,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Optional: offers valid inputs that the product itself makes, so that they never go stale. */
-void make_seeds(void);
+void make_seeds();
 void offer_seed(const ectl_bytes *pieces, size_t count);
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -29,7 +28,7 @@ uint8_t *exact_copy(const void *data, size_t size);
 void take_bytes(ectl_bytes *input, void *value, size_t size);
 
 /* A folder that lasts until the process ends. */
-const char *scratch_folder(void);
+const char *scratch_folder();
 
 /* Writes a file there, and returns its path, which lasts until the next call. */
 const char *scratch_file(const char *name, const void *data, size_t size);

@@ -8,9 +8,9 @@
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     LLVMFuzzerInitialize(&argc, &argv);
-    arena memory = {0};
+    arena memory = {};
     glob_t corpus;
-    REQUIRE(glob(arena_format(&memory, "%s/*", argv[1]), 0, NULL, &corpus) == 0);
+    REQUIRE(glob(arena_format(&memory, "%s/*", argv[1]), 0, nullptr, &corpus) == 0);
     for (size_t i = 0; i < corpus.gl_pathc; i++) {
         fprintf(stderr, "%s\n", corpus.gl_pathv[i]);
         const ectl_bytes file = whole_file(&memory, corpus.gl_pathv[i]);

@@ -6,15 +6,13 @@
 #include "sealing.h"
 #include "vectors.h"
 
-enum {
-    LONG = 1,
-    SHAPED = 2,
-    SHORT_PERIOD = 4,
-    COPIES = 8,
-    RELAY = 16,
-    SLICED = 32,
-    MOST_PAIRS = 512
-};
+constexpr int LONG = 1;
+constexpr int SHAPED = 2;
+constexpr int SHORT_PERIOD = 4;
+constexpr int COPIES = 8;
+constexpr int RELAY = 16;
+constexpr int SLICED = 32;
+constexpr int MOST_PAIRS = 512;
 
 static struct {
     const char *method;
@@ -23,7 +21,7 @@ static struct {
 } pairs[MOST_PAIRS];
 
 /* Lists them at the first call. */
-static size_t pair_count(void) {
+static size_t pair_count() {
     static size_t count;
     if (count > 0)
         return count;
@@ -49,13 +47,13 @@ ectl_settings settings_of(scene chosen) {
     settings.compressor = pairs[pair].compressor;
     settings.warmup = pairs[pair].warmup;
     settings.dim = chosen.traits & LONG ? MOST_ENTRIES : 40;
-    settings.arrays = chosen.traits & SHAPED ? arrays[chosen.traits & LONG] : NULL;
+    settings.arrays = chosen.traits & SHAPED ? arrays[chosen.traits & LONG] : nullptr;
     settings.array_count = settings.arrays ? 2 : 0;
     settings.resync_period = chosen.traits & SHORT_PERIOD ? 3 : 0;
     settings.rollback = settings.keep_client_estimators = chosen.traits & COPIES;
-    settings.downlink = chosen.traits & RELAY ? "topk:25%" : NULL;
+    settings.downlink = chosen.traits & RELAY ? "topk:25%" : nullptr;
     settings.slices = chosen.traits & SLICED && chosen.traits & LONG ? 2 : 1;
-    if (ectl_describe(&settings, &(ectl_description){0}, NULL) != ECTL_OK)
+    if (ectl_describe(&settings, &(ectl_description){}, nullptr) != ECTL_OK)
         settings.slices = 1;
     return settings;
 }
@@ -75,7 +73,7 @@ void for_sample_scenes(void (*visit)(scene chosen)) {
 ectl_client *open_client(scene chosen, uint32_t id) {
     const ectl_settings settings = settings_of(chosen);
     ectl_client *client;
-    REQUIRE(ectl_client_create(&settings, id, &client, NULL) == ECTL_OK);
+    REQUIRE(ectl_client_create(&settings, id, &client, nullptr) == ECTL_OK);
     return client;
 }
 
@@ -83,7 +81,7 @@ ectl_server *open_server(scene chosen, const char *isa) {
     ectl_settings settings = settings_of(chosen);
     settings.isa = isa;
     ectl_server *server;
-    REQUIRE(ectl_server_create(&settings, SCENE_CLIENTS, &server, NULL) == ECTL_OK);
+    REQUIRE(ectl_server_create(&settings, SCENE_CLIENTS, &server, nullptr) == ECTL_OK);
     return server;
 }
 
@@ -93,7 +91,7 @@ ectl_bytes next_message(arena *memory, ectl_client *client, uint64_t dim) {
     size_t size = ectl_client_message_bound(client);
     uint8_t *message = NEW(memory, uint8_t, size);
     const ectl_status status = ectl_client_encode(
-        client, &(ectl_input){.data = gradient, .length = dim}, 1, message, size, &size, NULL);
+        client, &(ectl_input){.data = gradient, .length = dim}, 1, message, size, &size, nullptr);
     REQUIRE(status == ECTL_OK || status == ECTL_OVERFLOW);
     return (ectl_bytes){message, status == ECTL_OK ? size : 0};
 }
@@ -104,14 +102,14 @@ ectl_status serve_round(arena *memory, scene chosen, ectl_server *server,
         size_t size = ectl_server_relay_bound(server);
         uint8_t *message = NEW(memory, uint8_t, size);
         const ectl_status status =
-            ectl_server_relay(server, messages, count, NULL, 0, message, size, &size, NULL);
+            ectl_server_relay(server, messages, count, nullptr, 0, message, size, &size, nullptr);
         *result = (ectl_bytes){message, status == ECTL_OK ? size : 0};
         return status;
     }
     const uint64_t dim = settings_of(chosen).dim;
     float *direction = NEW(memory, float, dim);
     const ectl_status status = ectl_server_aggregate(
-        server, messages, count, &(ectl_output){direction, dim, ECTL_FP32}, 1, NULL);
+        server, messages, count, &(ectl_output){direction, dim, ECTL_FP32}, 1, nullptr);
     REQUIRE(all_finite(direction, dim));
     *result = (ectl_bytes){direction, dim * sizeof *direction};
     return status;
@@ -120,14 +118,14 @@ ectl_status serve_round(arena *memory, scene chosen, ectl_server *server,
 ectl_bytes state_of_client(arena *memory, const ectl_client *client) {
     const size_t size = ectl_client_state_size(client);
     uint8_t *state = NEW(memory, uint8_t, size);
-    REQUIRE(ectl_client_export(client, state, size, NULL) == ECTL_OK);
+    REQUIRE(ectl_client_export(client, state, size, nullptr) == ECTL_OK);
     return (ectl_bytes){state, size};
 }
 
 ectl_bytes state_of_server(arena *memory, const ectl_server *server) {
     const size_t size = ectl_server_state_size(server);
     uint8_t *state = NEW(memory, uint8_t, size);
-    REQUIRE(ectl_server_export(server, state, size, NULL) == ECTL_OK);
+    REQUIRE(ectl_server_export(server, state, size, nullptr) == ECTL_OK);
     return (ectl_bytes){state, size};
 }
 

@@ -4,7 +4,8 @@
 
 #include "fuzzing.h"
 
-enum { SCENE_CLIENTS = 3, MOST_ENTRIES = 600 };
+constexpr int SCENE_CLIENTS = 3;
+constexpr int MOST_ENTRIES = 600;
 
 /* Any bytes make a scene. */
 typedef struct {

@@ -11,11 +11,11 @@
 bool succeeded(ectl_status status, const ectl_error *error);
 
 static inline PyObject *none_if(bool done) {
-    return done ? Py_NewRef(Py_None) : NULL;
+    return done ? Py_NewRef(Py_None) : nullptr;
 }
 
 /* Each of these declares a variable that starts empty, and is released when its scope ends. */
-#define SCOPED(type, release, name) __attribute__((cleanup(release))) type name = {0}
+#define SCOPED(type, release, name) __attribute__((cleanup(release))) type name = {}
 #define BUFFER(name) SCOPED(Py_buffer, PyBuffer_Release, name)
 #define ROOM(name) SCOPED(room, room_release, name)
 #define SETTINGS(name) SCOPED(ectl_settings, settings_release, name)
@@ -68,7 +68,7 @@ int as_node(PyObject *capsule, void *found);
 #define WITHOUT_GIL(call)                                                                          \
     __extension__({                                                                                \
         PyThreadState *thread = PyEval_SaveThread();                                               \
-        __auto_type value = (call);                                                                \
+        auto value = (call);                                                                       \
         PyEval_RestoreThread(thread);                                                              \
         value;                                                                                     \
     })
@@ -76,7 +76,7 @@ int as_node(PyObject *capsule, void *found);
 #define WITH_LOCK(held, call)                                                                      \
     WITHOUT_GIL(__extension__({                                                                    \
         PyThread_acquire_lock((held)->lock, WAIT_LOCK);                                            \
-        __auto_type locked = (call);                                                               \
+        auto locked = (call);                                                                      \
         PyThread_release_lock((held)->lock);                                                       \
         locked;                                                                                    \
     }))
@@ -116,7 +116,7 @@ bool borrow_floats(PyObject *array, uint64_t count, bool on_gpu, loan *borrowed)
 
 /* Of that loan, or NULL if there was none. */
 static inline float *floats_in(const loan *borrowed) {
-    return borrowed->outputs ? borrowed->outputs->data : NULL;
+    return borrowed->outputs ? borrowed->outputs->data : nullptr;
 }
 
 extern PyMethodDef handle_functions[], client_functions[], server_functions[], message_functions[],
@@ -124,7 +124,6 @@ extern PyMethodDef handle_functions[], client_functions[], server_functions[], m
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *arguments)
-#define ENTRY(name)                                                                                \
-    { #name, name, METH_VARARGS, NULL }
+#define ENTRY(name) {#name, name, METH_VARARGS, nullptr}
 
 #endif

@@ -22,10 +22,10 @@ FUNCTION(client_encode) {
     LOAN(gradient);
     if (!PyArg_ParseTuple(arguments, "O&O|w*", as_client, &held, &arrays, &into) ||
         !borrow_inputs(arrays, held->on_gpu, &gradient))
-        return NULL;
+        return nullptr;
     room given = {.data = into.buf, .capacity = (size_t)into.len};
     if (into.obj)
-        return encode(held, &gradient, &given) ? PyLong_FromSize_t(given.size) : NULL;
+        return encode(held, &gradient, &given) ? PyLong_FromSize_t(given.size) : nullptr;
     ROOM(message);
     return bytes_if(room_open(&message, bound_of(held)) && encode(held, &gradient, &message),
                     &message);
@@ -34,7 +34,7 @@ FUNCTION(client_encode) {
 FUNCTION(client_message_bound) {
     handle *held;
     return PyArg_ParseTuple(arguments, "O&", as_client, &held) ? PyLong_FromSize_t(bound_of(held))
-                                                               : NULL;
+                                                               : nullptr;
 }
 
 static ectl_status close_round(ectl_client *client, bool arrived, ectl_error *error) {
@@ -72,7 +72,7 @@ FUNCTION(client_rescale) {
 FUNCTION(client_round) {
     handle *held;
     if (!PyArg_ParseTuple(arguments, "O&", as_client, &held))
-        return NULL;
+        return nullptr;
     return PyLong_FromUnsignedLongLong(WITH_LOCK(held, ectl_client_round(held->client)));
 }
 
@@ -84,11 +84,11 @@ FUNCTION(client_read) {
     return none_if(
         PyArg_ParseTuple(arguments, "O&pO", as_client, &held, &estimator, &array) &&
         borrow_floats(array, held->dim, held->on_gpu, &out) &&
-        SUCCEEDS_ON(held, ectl_client_read(held->client, estimator ? NULL : floats_in(&out),
-                                           estimator ? floats_in(&out) : NULL, &error)));
+        SUCCEEDS_ON(held, ectl_client_read(held->client, estimator ? nullptr : floats_in(&out),
+                                           estimator ? floats_in(&out) : nullptr, &error)));
 }
 
 PyMethodDef client_functions[] = {
     ENTRY(client_create),      ENTRY(client_encode), ENTRY(client_message_bound),
     ENTRY(client_close_round), ENTRY(client_retune), ENTRY(client_rescale),
-    ENTRY(client_round),       ENTRY(client_read),   {0}};
+    ENTRY(client_round),       ENTRY(client_read),   {}};

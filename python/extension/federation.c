@@ -10,7 +10,7 @@ FUNCTION(plan_federation) {
     ectl_federation plan;
     if (!PyArg_ParseTuple(arguments, "O&", as_settings, &settings) ||
         !SUCCEEDS(ectl_plan_federation(&settings, &plan, &error)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("sss", plan.method, plan.compressor, plan.downlink);
 }
 
@@ -35,7 +35,7 @@ FUNCTION(hub_order) {
     if (!PyArg_ParseTuple(arguments, "O&I", as_hub, &held, &node) ||
         !room_open(&order, WITH_LOCK(held, ectl_hub_order_size(held->hub, node))) ||
         !SUCCEEDS_ON(held, ectl_hub_order(held->hub, node, order.data, order.size, &whole, &error)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("ON", order.object, PyBool_FromLong(whole));
 }
 
@@ -51,7 +51,7 @@ FUNCTION(hub_receive) {
         !borrow_vector(held, array, &update) ||
         !SUCCEEDS_ON(held, ectl_hub_receive(held->hub, node, reply.buf, (size_t)reply.len,
                                             floats_in(&update), &declined, &error)))
-        return NULL;
+        return nullptr;
     return PyBool_FromLong(declined);
 }
 
@@ -96,7 +96,7 @@ FUNCTION(node_reply) {
         !borrow_vector(held, array, &update) ||
         !room_open(&reply,
                    array == Py_None ? ECTL_RECEIPT_SIZE : ectl_node_reply_bound(held->node)))
-        return NULL;
+        return nullptr;
     return bytes_if(SUCCEEDS_ON(held, ectl_node_reply(held->node, floats_in(&update), reply.data,
                                                       reply.capacity, &reply.size, &error)),
                     &reply);
@@ -134,4 +134,4 @@ PyMethodDef federation_functions[] = {ENTRY(plan_federation),
                                       ENTRY(node_reply),
                                       ENTRY(node_read),
                                       ENTRY(decline_order),
-                                      {0}};
+                                      {}};

@@ -21,7 +21,7 @@ static void destroy(PyObject *capsule) {
 /* It takes over what the handle holds. */
 static PyObject *wrap(handle made) {
     made.lock = PyThread_allocate_lock();
-    handle *held = made.lock ? PyMem_Malloc(sizeof *held) : NULL;
+    handle *held = made.lock ? PyMem_Malloc(sizeof *held) : nullptr;
     PyObject *capsule = held ? PyCapsule_New(held, CAPSULE, destroy) : PyErr_NoMemory();
     if (held && capsule) {
         *held = made;
@@ -29,7 +29,7 @@ static PyObject *wrap(handle made) {
     }
     release(made);
     PyMem_Free(held);
-    return NULL;
+    return nullptr;
 }
 
 static ectl_status create(handle *made, const ectl_settings *settings, uint64_t number,
@@ -55,9 +55,9 @@ PyObject *handle_create(PyObject *arguments, handle_kind kind) {
     if (!PyArg_ParseTuple(arguments, "O&|K", as_settings, &settings, &number) ||
         !SUCCEEDS(ectl_describe(&settings, &described, &error)) ||
         !SUCCEEDS(create(&made, &settings, number, &error)))
-        return NULL;
+        return nullptr;
     made.dim = described.dim;
-    made.on_gpu = settings.device != NULL;
+    made.on_gpu = settings.device != nullptr;
     return wrap(made);
 }
 
@@ -105,16 +105,16 @@ FUNCTION(use_stream) {
     handle *held;
     PyObject *number;
     if (!PyArg_ParseTuple(arguments, "O&O!", as_streamed, &held, &PyLong_Type, &number))
-        return NULL;
+        return nullptr;
     void *stream = PyLong_AsVoidPtr(number);
     return none_if(!PyErr_Occurred() && WITH_LOCK(held, switch_stream(held, stream)));
 }
 
 /* Calls ectl_client_VERB, or the server's or the node's. */
 #define OF_SAVED(held, verb, ...)                                                                  \
-    ((held)->client   ? ectl_client_##verb((held)->client, ##__VA_ARGS__)                          \
-     : (held)->server ? ectl_server_##verb((held)->server, ##__VA_ARGS__)                          \
-                      : ectl_node_##verb((held)->node, ##__VA_ARGS__))
+    ((held)->client   ? ectl_client_##verb((held)->client __VA_OPT__(, ) __VA_ARGS__)              \
+     : (held)->server ? ectl_server_##verb((held)->server __VA_OPT__(, ) __VA_ARGS__)              \
+                      : ectl_node_##verb((held)->node __VA_OPT__(, ) __VA_ARGS__))
 
 static size_t size_of_state(handle *held) {
     return WITH_LOCK(held, OF_SAVED(held, state_size));
@@ -124,7 +124,7 @@ FUNCTION(state_size) {
     handle *held;
     return PyArg_ParseTuple(arguments, "O&", as_saved, &held)
                ? PyLong_FromSize_t(size_of_state(held))
-               : NULL;
+               : nullptr;
 }
 
 FUNCTION(state_export) {
@@ -144,4 +144,4 @@ FUNCTION(state_import) {
 }
 
 PyMethodDef handle_functions[] = {
-    ENTRY(use_stream), ENTRY(state_size), ENTRY(state_export), ENTRY(state_import), {0}};
+    ENTRY(use_stream), ENTRY(state_size), ENTRY(state_export), ENTRY(state_import), {}};

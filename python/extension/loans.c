@@ -17,7 +17,11 @@ typedef struct {
     uint64_t byte_offset;
 } dlpack_tensor;
 
-enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_PINNED = 3, DLPACK_FLOAT = 2, DLPACK_BFLOAT = 4 };
+constexpr int DLPACK_CPU = 1;
+constexpr int DLPACK_CUDA = 2;
+constexpr int DLPACK_PINNED = 3;
+constexpr int DLPACK_FLOAT = 2;
+constexpr int DLPACK_BFLOAT = 4;
 
 static bool refuse(const char *text) {
     PyErr_SetString(PyExc_TypeError, text);
@@ -39,10 +43,11 @@ static bool from_dlpack(const dlpack_tensor *tensor, bool on_gpu, ectl_output *a
     if (tensor->lanes != 1 || !(tensor->bits == 16 ? ieee || tensor->type_code == DLPACK_BFLOAT
                                                    : tensor->bits == 32 && ieee))
         return refuse("the tensor must hold float32, bfloat16 or float16");
-    *array = (ectl_output){length > 0 ? tensor->data + tensor->byte_offset : NULL, (uint64_t)length,
-                           tensor->bits == 32 ? ECTL_FP32
-                           : ieee             ? ECTL_FP16
-                                              : ECTL_BF16};
+    *array =
+        (ectl_output){length > 0 ? tensor->data + tensor->byte_offset : nullptr, (uint64_t)length,
+                      tensor->bits == 32 ? ECTL_FP32
+                      : ieee             ? ECTL_FP16
+                                         : ECTL_BF16};
     return true;
 }
 
@@ -111,7 +116,7 @@ bool borrow_inputs(PyObject *sequence, bool on_gpu, loan *borrowed) {
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(borrowed->items, i);
         PyObject *array;
-        PyObject *active = NULL;
+        PyObject *active = nullptr;
         if (PyTuple_Check(item) && !PyArg_ParseTuple(item, "OS", &array, &active))
             return false;
         most += active ? (size_t)PyBytes_Size(active) : 1;

@@ -6,7 +6,7 @@ FUNCTION(message_inspect) {
     ectl_message_info info;
     if (!PyArg_ParseTuple(arguments, "y*", &message) ||
         !SUCCEEDS(ectl_message_inspect(message.buf, (size_t)message.len, &info, &error)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("IKKKn", info.client, info.round, info.dim, info.entries, info.size);
 }
 
@@ -26,11 +26,11 @@ FUNCTION(message_add) {
     BUFFER(message);
     PyObject *arrays;
     double factor;
-    handle *held = NULL;
+    handle *held = nullptr;
     LOAN(out);
     if (!PyArg_ParseTuple(arguments, "y*Od|O&", &message, &arrays, &factor, as_server, &held) ||
         !borrow_outputs(arrays, held && held->on_gpu, &out))
-        return NULL;
+        return nullptr;
     const size_t size = (size_t)message.len;
     if (held)
         return none_if(
@@ -41,4 +41,4 @@ FUNCTION(message_add) {
 }
 
 PyMethodDef message_functions[] = {
-    ENTRY(message_inspect), ENTRY(message_decode), ENTRY(message_add), {0}};
+    ENTRY(message_inspect), ENTRY(message_decode), ENTRY(message_add), {}};

@@ -11,7 +11,7 @@ bool succeeded(ectl_status status, const ectl_error *error) {
     PyObject *module = PyImport_ImportModule("econtrol.errors");
     PyObject *class = status == ECTL_NO_MEMORY ? Py_NewRef(PyExc_MemoryError)
                       : module                 ? PyObject_GetAttrString(module, classes[status])
-                                               : NULL;
+                                               : nullptr;
     if (class)
         PyErr_Format(class, "%s", error->message);
     Py_XDECREF(class);
@@ -19,9 +19,9 @@ bool succeeded(ectl_status status, const ectl_error *error) {
     return false;
 }
 
-PyMODINIT_FUNC PyInit__core(void);
+PyMODINIT_FUNC PyInit__core();
 
-PyMODINIT_FUNC PyInit__core(void) {
+PyMODINIT_FUNC PyInit__core() {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "econtrol._core",
                                      .m_methods = client_functions};
     PyObject *module = PyModule_Create(&definition);

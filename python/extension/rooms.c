@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+constexpr int HUGE_PAGE = 2 << 20;
 
 bool room_open(room *made, size_t capacity) {
-    PyObject *object = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)capacity);
+    PyObject *object = PyBytes_FromStringAndSize(nullptr, (Py_ssize_t)capacity);
     if (!object)
         return false;
     *made = (room){object, PyBytes_AsString(object), capacity, capacity};
@@ -25,10 +25,10 @@ void room_release(room *made) {
 /* The round has counted, so without memory for a copy the room itself is cut short. */
 PyObject *bytes_if(bool done, const room *filled) {
     if (!done)
-        return NULL;
+        return nullptr;
     const Py_ssize_t size = (Py_ssize_t)filled->size;
     PyObject *copy =
-        filled->size < filled->capacity ? PyBytes_FromStringAndSize(filled->data, size) : NULL;
+        filled->size < filled->capacity ? PyBytes_FromStringAndSize(filled->data, size) : nullptr;
     if (copy)
         return copy;
     PyErr_Clear();

@@ -13,7 +13,7 @@ FUNCTION(server_aggregate) {
     LOAN(out);
     if (!PyArg_ParseTuple(arguments, "O&OO|d", as_server, &held, &given[0], &given[1], &factor) ||
         !borrow_messages(given[0], &in) || !borrow_outputs(given[1], held->on_gpu, &out))
-        return NULL;
+        return nullptr;
     if (PyTuple_Size(arguments) > 3)
         return none_if(
             SUCCEEDS_ON(held, ectl_server_apply(held->server, in.messages, in.count, factor,
@@ -25,7 +25,7 @@ FUNCTION(server_aggregate) {
 FUNCTION(server_relay) {
     handle *held;
     PyObject *messages;
-    PyObject *arrays = NULL;
+    PyObject *arrays = nullptr;
     LOAN(in);
     LOAN(marks);
     ROOM(out);
@@ -33,7 +33,7 @@ FUNCTION(server_relay) {
         !borrow_messages(messages, &in) ||
         (arrays && !borrow_inputs(arrays, held->on_gpu, &marks)) ||
         !room_open(&out, WITH_LOCK(held, ectl_server_relay_bound(held->server))))
-        return NULL;
+        return nullptr;
     return bytes_if(SUCCEEDS_ON(held, ectl_server_relay(held->server, in.messages, in.count,
                                                         marks.inputs, marks.count, out.data,
                                                         out.capacity, &out.size, &error)),
@@ -45,7 +45,7 @@ FUNCTION(server_set_weights) {
     const double *weights;
     Py_ssize_t size;
     if (!PyArg_ParseTuple(arguments, "O&y#", as_server, &held, &weights, &size))
-        return NULL;
+        return nullptr;
     if ((size_t)size != held->clients * sizeof *weights)
         return PyErr_Format(PyExc_ValueError, "there must be a weight for each of the %u clients",
                             held->clients);
@@ -79,4 +79,4 @@ FUNCTION(server_read) {
 PyMethodDef server_functions[] = {ENTRY(server_create),       ENTRY(server_aggregate),
                                   ENTRY(server_relay),        ENTRY(server_set_weights),
                                   ENTRY(server_reset_client), ENTRY(server_rescale),
-                                  ENTRY(server_read),         {0}};
+                                  ENTRY(server_read),         {}};

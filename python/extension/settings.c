@@ -52,7 +52,7 @@ FUNCTION(describe) {
     ectl_description d;
     if (!PyArg_ParseTuple(arguments, "O&", as_settings, &settings) ||
         !SUCCEEDS(ectl_describe(&settings, &d, &error)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("ssKnddddINNNNNNs", d.method, d.compressor, d.dim, d.message_bytes,
                          d.scale, d.delta, d.eta, d.beta, d.parts,
                          PyBool_FromLong(d.starts_at_gradient), PyBool_FromLong(d.keeps_error),
@@ -67,11 +67,11 @@ FUNCTION(plan_exchange) {
     ectl_exchange plan;
     if (!PyArg_ParseTuple(arguments, "O&II", as_settings, &settings, &clients, &ranks) ||
         !SUCCEEDS(ectl_plan_exchange(&settings, clients, ranks, &plan, &error)))
-        return NULL;
+        return nullptr;
     uint32_t owners[ECTL_MAX_SLICES];
     for (uint32_t i = 0; i < plan.slices; i++)
         owners[i] = ectl_owner(i, plan.slices, ranks);
-    return Py_BuildValue("zIy#", *plan.downlink ? plan.downlink : NULL, plan.slices, owners,
+    return Py_BuildValue("zIy#", *plan.downlink ? plan.downlink : nullptr, plan.slices, owners,
                          (Py_ssize_t)(plan.sharded ? plan.slices * sizeof *owners : 0));
 }
 
@@ -80,10 +80,10 @@ FUNCTION(catalogue_item) {
     int of_methods;
     unsigned index;
     if (!PyArg_ParseTuple(arguments, "pI", &of_methods, &index))
-        return NULL;
+        return nullptr;
     const ectl_item *item = (of_methods ? ectl_method : ectl_compressor)(index);
     return item ? Py_BuildValue("ss", item->example, item->summary) : Py_NewRef(Py_None);
 }
 
 PyMethodDef settings_functions[] = {
-    ENTRY(describe), ENTRY(plan_exchange), ENTRY(catalogue_item), {0}};
+    ENTRY(describe), ENTRY(plan_exchange), ENTRY(catalogue_item), {}};

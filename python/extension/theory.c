@@ -45,7 +45,7 @@ FUNCTION(compressor_constants) {
     return PyArg_ParseTuple(arguments, "sK", &spec, &dim) &&
                    SUCCEEDS(ectl_compressor_constants(spec, dim, &constants, &error))
                ? from_constants(&constants)
-               : NULL;
+               : nullptr;
 }
 
 FUNCTION(estimator_constants) {
@@ -55,13 +55,13 @@ FUNCTION(estimator_constants) {
     ectl_problem problem;
     if (!PyArg_ParseTuple(arguments, "iy#KddO&", &kind, &estimator.probabilities, &size,
                           &estimator.terms, &estimator.base, &estimator.tau, as_problem, &problem))
-        return NULL;
+        return nullptr;
     estimator.kind = (ectl_estimator_kind)kind;
     estimator.probability_count = (size_t)size / sizeof(double);
     ectl_constants constants;
     return SUCCEEDS(ectl_estimator_constants(&estimator, &problem, &constants, &error))
                ? from_constants(&constants)
-               : NULL;
+               : nullptr;
 }
 
 FUNCTION(assumption_abc) {
@@ -73,7 +73,7 @@ FUNCTION(assumption_abc) {
                    SUCCEEDS(ectl_assumption_abc(number, parameters, (size_t)size / sizeof(double),
                                                 &abc, &error))
                ? from_abc(abc)
-               : NULL;
+               : nullptr;
 }
 
 FUNCTION(abc_guarantee) {
@@ -85,7 +85,7 @@ FUNCTION(abc_guarantee) {
                             as_problem, &problem, as_goal, &goal) &&
                    SUCCEEDS(ectl_abc_guarantee(abc, &problem, goal, &guarantee, &error))
                ? from_guarantee(&guarantee)
-               : NULL;
+               : nullptr;
 }
 
 FUNCTION(method_guarantee) {
@@ -97,9 +97,9 @@ FUNCTION(method_guarantee) {
                             as_goal, &goal) &&
                    SUCCEEDS(ectl_method_guarantee(&settings, &problem, goal, &guarantee, &error))
                ? from_guarantee(&guarantee)
-               : NULL;
+               : nullptr;
 }
 
 PyMethodDef theory_functions[] = {ENTRY(compressor_constants), ENTRY(estimator_constants),
                                   ENTRY(assumption_abc),       ENTRY(abc_guarantee),
-                                  ENTRY(method_guarantee),     {0}};
+                                  ENTRY(method_guarantee),     {}};

@@ -7,30 +7,28 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+constexpr int CACHE_LINE = 64;
+constexpr int HUGE_PAGE = 2 << 20;
 
 static size_t padding(const void *address, size_t alignment) {
     return alignment - (uintptr_t)address % alignment;
 }
 
 /* A pass over large vectors otherwise spends much of its time on page walks. */
-static void prefer_huge_pages(unsigned char *block, size_t size) {
+static void prefer_huge_pages([[maybe_unused]] unsigned char *block, [[maybe_unused]] size_t size) {
 #ifdef MADV_HUGEPAGE
     size_t skipped = padding(block, HUGE_PAGE);
     if (size >= skipped + HUGE_PAGE)
         madvise(block + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-    (void)block;
-    (void)size;
 #endif
 }
 
 void *ectl_allocate(size_t count, size_t item_size) {
     if (count > (SIZE_MAX - CACHE_LINE) / item_size)
-        return NULL;
+        return nullptr;
     unsigned char *start = calloc(count * item_size + CACHE_LINE, 1);
     if (!start)
-        return NULL;
+        return nullptr;
     size_t skipped = padding(start, CACHE_LINE);
     unsigned char *block = start + skipped;
     block[-1] = (unsigned char)skipped;

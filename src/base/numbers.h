@@ -1,7 +1,6 @@
 #ifndef ECTL_BASE_NUMBERS_H
 #define ECTL_BASE_NUMBERS_H
 
-#include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -24,17 +23,16 @@ typedef int32_t ectl_key;
 
 #define ECTL_KEY_OF_POWER(exponent) ((127 + (exponent)) << 23)
 
-enum {
-    ECTL_KEY_MASK = INT32_MAX,
-    ECTL_KEY_INFINITY = ECTL_KEY_OF_POWER(128),
-    ECTL_KEY_NEGLIGIBLE = ECTL_KEY_OF_POWER(-126) - 1, /* the largest subnormal */
+constexpr int ECTL_KEY_MASK = INT32_MAX;
+constexpr int ECTL_KEY_INFINITY = ECTL_KEY_OF_POWER(128);
+constexpr int ECTL_KEY_NEGLIGIBLE = ECTL_KEY_OF_POWER(-126) - 1; /* the largest subnormal */
 
-    /* From a gradient and a state below these two, two more rounds stay below the third. */
-    ECTL_KEY_GRADIENT_LIMIT = ECTL_KEY_OF_POWER(112),
-    ECTL_KEY_STATE_LIMIT = ECTL_KEY_OF_POWER(120),
-    ECTL_KEY_VALUE_LIMIT = ECTL_KEY_OF_POWER(124),
-    ECTL_KEY_ENLARGED_LIMIT = ECTL_KEY_OF_POWER(121), /* for that, no compressor may exceed this */
-};
+/* From a gradient and a state below these two, two more rounds stay below the third. */
+constexpr int ECTL_KEY_GRADIENT_LIMIT = ECTL_KEY_OF_POWER(112);
+constexpr int ECTL_KEY_STATE_LIMIT = ECTL_KEY_OF_POWER(120);
+constexpr int ECTL_KEY_VALUE_LIMIT = ECTL_KEY_OF_POWER(124);
+constexpr int ECTL_KEY_ENLARGED_LIMIT =
+    ECTL_KEY_OF_POWER(121); /* for that, no compressor may exceed this */
 
 ECTL_INLINE ectl_key ectl_key_of(float value) {
     int32_t bits;

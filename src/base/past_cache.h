@@ -2,15 +2,13 @@
 #ifndef ECTL_BASE_PAST_CACHE_H
 #define ECTL_BASE_PAST_CACHE_H
 
-#include <stdbool.h>
-
 #include "base/numbers.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
-enum { ECTL_PAST_CACHE_UNIT = 16 }; /* bytes */
+constexpr int ECTL_PAST_CACHE_UNIT = 16; /* bytes */
 
 /* A shorter output may still be in cache for its reader. */
 static inline bool ectl_pays_past_cache(size_t size) {
@@ -33,7 +31,7 @@ static inline void ectl_copy_past_cache(void *target, const void *source, size_t
 }
 
 /* Until this, another thread may not see the copies. */
-static inline void ectl_finish_past_cache(void) {
+static inline void ectl_finish_past_cache() {
 #ifdef __SSE2__
     _mm_sfence();
 #endif

@@ -8,11 +8,10 @@
 #include "base/numbers.h"
 #include "base/status.h"
 
-enum {
-    ENTRIES_PER_THREAD = 1 << 19, /* below this, waking a thread costs what it saves */
-    AUTOMATIC_LIMIT = 8,          /* by then the memory bus is full */
-    STACK_SIZE = 4 << 20,         /* the thread-local data of the whole program comes out of this */
-};
+constexpr int ENTRIES_PER_THREAD = 1 << 19; /* below this, waking a thread costs what it saves */
+constexpr int AUTOMATIC_LIMIT = 8;          /* by then the memory bus is full */
+constexpr int STACK_SIZE =
+    4 << 20; /* the thread-local data of the whole program comes out of this */
 
 typedef struct {
     ectl_team *team;
@@ -33,7 +32,7 @@ struct ectl_team {
     member members[ECTL_MAX_THREADS];
 };
 
-static unsigned usable_cpus(void) {
+static unsigned usable_cpus() {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -59,7 +58,7 @@ static void *serve(void *argument) {
             pthread_cond_signal(&team->finished);
     }
     pthread_mutex_unlock(&team->lock);
-    return NULL;
+    return nullptr;
 }
 
 static void post(ectl_team *team, ectl_task *task, void *context) {
@@ -87,7 +86,7 @@ static void recruit(ectl_team *team, size_t wanted) {
 }
 
 ectl_status ectl_team_create(unsigned most, uint64_t dim, ectl_team **team, ectl_error *error) {
-    *team = NULL;
+    *team = nullptr;
     size_t wanted = most ? most : ectl_min(usable_cpus(), AUTOMATIC_LIMIT);
     wanted = ectl_min(ectl_min(wanted, ECTL_MAX_THREADS), dim / ENTRIES_PER_THREAD);
     if (wanted < 2)
@@ -95,9 +94,9 @@ ectl_status ectl_team_create(unsigned most, uint64_t dim, ectl_team **team, ectl
     ectl_team *made = ectl_allocate(1, sizeof *made);
     if (!made)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for threads");
-    pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->posted, NULL);
-    pthread_cond_init(&made->finished, NULL);
+    pthread_mutex_init(&made->lock, nullptr);
+    pthread_cond_init(&made->posted, nullptr);
+    pthread_cond_init(&made->finished, nullptr);
     made->owner = getpid();
     recruit(made, wanted);
     *team = made;
@@ -106,9 +105,9 @@ ectl_status ectl_team_create(unsigned most, uint64_t dim, ectl_team **team, ectl
 
 void ectl_team_destroy(ectl_team *team) {
     if (team && team->owner == getpid()) {
-        post(team, NULL, NULL);
+        post(team, nullptr, nullptr);
         for (unsigned i = 1; i < team->size; i++)
-            pthread_join(team->members[i].thread, NULL);
+            pthread_join(team->members[i].thread, nullptr);
         pthread_cond_destroy(&team->finished);
         pthread_cond_destroy(&team->posted);
         pthread_mutex_destroy(&team->lock);
@@ -154,6 +153,6 @@ static void copy_share(void *context, ectl_part part) {
 }
 
 void ectl_team_copy(ectl_team *team, void *target, const void *source, size_t size) {
-    ectl_team_run(size >= ECTL_BYTES_WORTH_SHARING ? team : NULL, copy_share,
+    ectl_team_run(size >= ECTL_BYTES_WORTH_SHARING ? team : nullptr, copy_share,
                   &(copying){target, source, size});
 }

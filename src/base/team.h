@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "econtrol.h"
 
-enum { ECTL_BYTES_WORTH_SHARING = 1 << 20 }; /* in a single pass */
+constexpr int ECTL_BYTES_WORTH_SHARING = 1 << 20; /* in a single pass */
 
 typedef struct ectl_team ectl_team;
 

@@ -4,13 +4,11 @@
 #include "compress/norms.h"
 #include "wire/writer.h"
 
-static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_constants constants(const ectl_spec *, uint64_t dim) {
     return ectl_contractive_constants(1, 1 / (double)dim, 1 / (double)dim);
 }
 
-static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_payload largest_payload(const ectl_spec *, uint64_t dim) {
     return ectl_sparse_payload(dim, 1, ECTL_VALUES_FP32);
 }
 
@@ -29,21 +27,19 @@ static size_t pick(const double *weights, size_t count, uint64_t wide_number) {
 static ectl_payload write_entry(const ectl_step *step, size_t index, float value, uint8_t *target) {
     uint64_t staged_highs[(ECTL_MAX_DIM >> ECTL_MAX_LOW_BITS) / 64 + 8];
     ectl_draft draft = {.kernels = step->machine.kernels,
-                        .payload = largest_payload(NULL, step->dim),
+                        .payload = largest_payload(nullptr, step->dim),
                         .target = target,
                         .staged_highs = staged_highs,
                         .writers = 1};
     ectl_writer writer;
     ectl_draft_begin(&draft);
     ectl_writer_open(&writer, &draft, 0, (ectl_range){0, 1});
-    ectl_writer_feed(&writer, index, (ectl_entries){&value, &(uint16_t){0}}, 1);
+    ectl_writer_feed(&writer, index, (ectl_entries){&value, &(uint16_t){}}, 1);
     ectl_draft_finish(&draft);
     return draft.payload;
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *tile_norms, ectl_step *step,
-                           uint8_t *target) {
-    (void)spec;
+static ectl_payload encode(const ectl_spec *, void *tile_norms, ectl_step *step, uint8_t *target) {
     if (ectl_advance_for_norm(step, 1, tile_norms) == 0 || step->alarms & ECTL_GRADIENT_TOO_LARGE)
         return ectl_empty_payload(step->dim);
     uint32_t numbers[ECTL_DRAWN];
@@ -53,7 +49,7 @@ static ectl_payload encode(const ectl_spec *spec, void *tile_norms, ectl_step *s
     const size_t count = ectl_min(ECTL_TILE, step->dim - begin);
 
     float v[ECTL_TILE];
-    double magnitudes[ECTL_TILE] = {0};
+    double magnitudes[ECTL_TILE] = {};
     ectl_sweep sweep;
     ectl_sweep_open(&sweep, step, ECTL_REPLAY);
     ectl_sweep_read(&sweep, begin, begin + count, v);

@@ -6,9 +6,11 @@
 
 #include "base/power.h"
 
-enum { MOST_DIGITS = 15, MOST_LEADING_ZEROS = 6, LARGEST_EXPONENT = 999 };
+constexpr int MOST_DIGITS = 15;
+constexpr int MOST_LEADING_ZEROS = 6;
+constexpr int LARGEST_EXPONENT = 999;
 
-static const uint64_t TOO_MANY_DIGITS = 1000000000000000;
+constexpr uint64_t TOO_MANY_DIGITS = 1000000000000000;
 
 static bool is_digit(char character) {
     return character >= '0' && character <= '9';

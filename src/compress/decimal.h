@@ -2,11 +2,10 @@
 #ifndef ECTL_COMPRESS_DECIMAL_H
 #define ECTL_COMPRESS_DECIMAL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ECTL_DECIMAL_SIZE = 24 };
+constexpr int ECTL_DECIMAL_SIZE = 24;
 
 /* digits * 10^exponent, with no zeros at the end of the digits. */
 typedef struct {

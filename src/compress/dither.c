@@ -11,8 +11,7 @@ double ectl_dither_growth(const ectl_spec *spec, uint64_t count) {
     return (spec->base + 1 / spec->base + 2) / 4 + below_lowest * fmin(1, below_lowest);
 }
 
-ectl_quantiser ectl_dithering(const ectl_spec *spec, uint64_t dim) {
-    (void)dim;
+ectl_quantiser ectl_dithering(const ectl_spec *spec, uint64_t) {
     return (ectl_quantiser){.kind = ECTL_TO_POWERS_BELOW_NORM,
                             .ladder.base = spec->base,
                             .levels = spec->levels,

@@ -4,16 +4,14 @@
 
 #include "base/memory.h"
 
-enum {
-    RUN = 32, /* neighbours are cheap to fetch together, but tell less than strangers */
-    ENTRIES_PER_RUN = 8192,
-    FEWEST_RUNS = 64,
-    MOST_RUNS = 4096,
-    PREFETCH_RUNS = 4,
-};
+constexpr int RUN = 32; /* neighbours are cheap to fetch together, but tell less than strangers */
+constexpr int ENTRIES_PER_RUN = 8192;
+constexpr int FEWEST_RUNS = 64;
+constexpr int MOST_RUNS = 4096;
+constexpr int PREFETCH_RUNS = 4;
 
-static const double SAFETY = 3.5; /* standard deviations */
-static const double MEMORY = 8;   /* rounds */
+constexpr double SAFETY = 3.5; /* standard deviations */
+constexpr double MEMORY = 8;   /* rounds */
 
 bool ectl_forecast_allocate(ectl_forecast *forecast, uint64_t dim, size_t keep, size_t capacity) {
     forecast->size = RUN * ectl_min(ectl_max(dim / ENTRIES_PER_RUN, FEWEST_RUNS), MOST_RUNS);
@@ -58,7 +56,7 @@ static void sample_share(void *context, ectl_part part) {
 
 double ectl_forecast_begin(ectl_forecast *forecast, ectl_step *step) {
     bool worth_sharing = forecast->size >= (size_t)RUN * MOST_RUNS / 8;
-    ectl_team_run(worth_sharing ? step->machine.team : NULL, sample_share,
+    ectl_team_run(worth_sharing ? step->machine.team : nullptr, sample_share,
                   &(sampling){forecast, step});
     /* A normal variable's standard deviation is 1.25 times its mean distance from the mean. */
     double spread = fmax(sqrt(forecast->rank + 1), 1.25 * forecast->deviation);

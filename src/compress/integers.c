@@ -10,13 +10,11 @@ static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
     return found;
 }
 
-static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_payload largest_payload(const ectl_spec *, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_STEPS, ECTL_RAW_WIDTH);
 }
 
-static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
-    (void)dim;
+static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t) {
     return (ectl_quantiser){.kind = ECTL_TO_STEPS, .ladder.lowest = 1 / spec->size};
 }
 

@@ -4,12 +4,10 @@
 #include "base/memory.h"
 #include "wire/factors.h"
 
-enum {
-    LEAST_BITS = 72,
-    MOST_BITS_IN_CODE = 8,
-    LEVEL_OF_LAYER = 3 * ECTL_LAYER_RANK,
-    SEARCH_STEPS = 24
-};
+constexpr int LEAST_BITS = 72;
+constexpr int MOST_BITS_IN_CODE = 8;
+constexpr int LEVEL_OF_LAYER = 3 * ECTL_LAYER_RANK;
+constexpr int SEARCH_STEPS = 24;
 
 /*
  * A product costs bits for each row and column. Every panel gets the same `level` of those, and so
@@ -59,7 +57,7 @@ static double level_of(const ectl_spec *spec, ectl_shapes shapes) {
     double level = 0;
     for (int step = 0; step < SEARCH_STEPS; step++) {
         const double tried = level + ldexp(MOST_BITS_IN_CODE * ECTL_PANEL_SHORT_SIDE, -1 - step);
-        level = lay_out(&shapes, tried, NULL).size <= budget ? tried : level;
+        level = lay_out(&shapes, tried, nullptr).size <= budget ? tried : level;
     }
     return level;
 }
@@ -72,14 +70,12 @@ ectl_payload ectl_lowrank_layout(const ectl_spec *spec, uint64_t dim, uint8_t *d
 }
 
 static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
-    return ectl_lowrank_layout(spec, dim, NULL);
+    return ectl_lowrank_layout(spec, dim, nullptr);
 }
 
 /* The weights are fitted, so the error is never larger than the vector. Nothing more is certain.
  * Under error feedback, sending an eighth too much shortens the delay, and trained better. */
-static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
-    (void)dim;
+static ectl_constants constants(const ectl_spec *, uint64_t) {
     ectl_constants worst = ectl_contractive_constants(4, 0, 0);
     worst.scale = 1.125;
     return worst;
@@ -101,13 +97,13 @@ static void *create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
     workspace *made =
         ectl_allocate(1, sizeof *made + ectl_matrix_count(&shapes) * ECTL_MATRIX_ENTRY_SIZE);
     if (!made)
-        return NULL;
+        return nullptr;
     made->layout = ectl_lowrank_layout(spec, dim, made->directory);
     made->rooms = ectl_allocate(threads, sizeof *made->rooms);
     if (made->rooms)
         return made;
     destroy(made);
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
@@ -122,8 +118,8 @@ static void read_panel(const encoding *job, ectl_sweep *sweep, const ectl_panel 
     /* A change of compressor takes the last message in, so one that waits has these panels. */
     if (sent->payload.count > 0)
         ectl_panel_add(job->step->machine.kernels, &sent->payload, panel,
-                       (ectl_targets){sent->e ? sent->e + panel->first : NULL, -1,
-                                      sent->h ? sent->h + panel->first : NULL, sent->beta},
+                       (ectl_targets){sent->e ? sent->e + panel->first : nullptr, -1,
+                                      sent->h ? sent->h + panel->first : nullptr, sent->beta},
                        panel->stride);
     const size_t run = panel->stride == panel->columns ? panel->rows : 1;
     for (size_t row = 0; row < panel->rows; row += run) {
@@ -148,8 +144,7 @@ static void encode_share(void *context, ectl_part part) {
     }
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *context, ectl_step *step, uint8_t *target) {
-    (void)spec;
+static ectl_payload encode(const ectl_spec *, void *context, ectl_step *step, uint8_t *target) {
     const workspace *room = context;
     encoding job = {room, step, step->sent, target};
     step->sent = (ectl_pending){.payload = ectl_empty_payload(step->dim)};

@@ -1,13 +1,10 @@
 #include "compress/compressor.h"
 
-static ectl_constants constants(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
-    (void)dim;
+static ectl_constants constants(const ectl_spec *, uint64_t) {
     return ectl_unbiased_constants(1);
 }
 
-static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_payload largest_payload(const ectl_spec *, uint64_t dim) {
     return ectl_dense_payload(dim);
 }
 
@@ -24,10 +21,7 @@ static void encode_share(void *context, ectl_part part) {
     ectl_sweep_read(&sweep, range.begin, range.end, job->target + range.begin * sizeof(float));
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
-                           uint8_t *target) {
-    (void)spec;
-    (void)workspace;
+static ectl_payload encode(const ectl_spec *, void *, ectl_step *step, uint8_t *target) {
     ectl_team_run(step->machine.team, encode_share, &(encoding){step, target});
     return ectl_dense_payload(step->dim);
 }

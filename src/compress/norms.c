@@ -2,9 +2,7 @@
 
 #include "base/memory.h"
 
-void *ectl_tile_norms_create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
-    (void)spec;
-    (void)threads;
+void *ectl_tile_norms_create(const ectl_spec *, uint64_t dim, unsigned) {
     return ectl_allocate(ectl_ceil_div(dim, ECTL_TILE), sizeof(double));
 }
 
@@ -28,7 +26,7 @@ typedef struct {
 
 static void measure_share(void *context, ectl_part part) {
     const measuring *job = context;
-    _Alignas(64) float room[ECTL_TILE];
+    alignas(64) float room[ECTL_TILE];
     ectl_sweep sweep;
     ectl_sweep_open(&sweep, job->step, ECTL_ADVANCE);
     ectl_range share = ectl_share(part, job->step->dim, ECTL_TILE);

@@ -14,7 +14,7 @@ double ectl_advance_for_norm(ectl_step *step, double p, double *tile_norms);
 double ectl_join_norms(const double *norms, size_t count, double p);
 
 /* Joining deals the pieces out to this many sums, which a GPU can form side by side. */
-enum { ECTL_NORM_SUMS = 1024 };
+constexpr int ECTL_NORM_SUMS = 1024;
 
 ECTL_INLINE bool ectl_norm_is_largest(double largest, size_t count, double p) {
     return largest == 0 || isinf(p) || count == 1;

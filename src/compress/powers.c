@@ -15,8 +15,7 @@ static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_POWERS, ectl_code_width(top_level(spec->base)));
 }
 
-static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
-    (void)dim;
+static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t) {
     const double base = spec->base;
     return (ectl_quantiser){.kind = ECTL_TO_POWERS,
                             .ladder = {1 / ectl_whole_power(base, powers_within(base, 126)), base},
@@ -24,15 +23,13 @@ static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
                             .random = spec->family->random};
 }
 
-static ectl_constants unbiased_constants(const ectl_spec *spec, uint64_t dim) {
-    (void)dim;
+static ectl_constants unbiased_constants(const ectl_spec *spec, uint64_t) {
     ectl_constants constants = ectl_unbiased_constants((spec->base + 1 / spec->base + 2) / 4);
     constants.assumptions = ECTL_ASSUMPTION(5); /* no draw is off by more than the base */
     return constants;
 }
 
-static ectl_constants biased_constants(const ectl_spec *spec, uint64_t dim) {
-    (void)dim;
+static ectl_constants biased_constants(const ectl_spec *spec, uint64_t) {
     const double most_gain = 2 * spec->base / (spec->base + 1);
     const double least_gain = 2 / (spec->base + 1);
     ectl_constants constants =

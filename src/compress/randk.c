@@ -2,7 +2,7 @@
 #include "compress/compressor.h"
 #include "wire/leaves.h"
 
-enum { WORTH_A_TABLE = 200 }; /* entries to deal */
+constexpr int WORTH_A_TABLE = 200; /* entries to deal */
 
 static double share_kept(const ectl_spec *spec, uint64_t dim) {
     return (double)ectl_amount_of(spec->amount, dim) / (double)dim;
@@ -28,10 +28,10 @@ static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
  */
 static void deal(const ectl_kernels *kernels, const ectl_payload *payload, size_t wanted,
                  uint8_t *counts) {
-    enum { BLOCKS = 4 };
+    constexpr int BLOCKS = 4;
     const uint64_t dim = payload->dim;
     const unsigned bits = payload->low_bits;
-    _Alignas(64) uint32_t numbers[BLOCKS * ECTL_DRAWN];
+    alignas(64) uint32_t numbers[BLOCKS * ECTL_DRAWN];
     for (uint64_t block = 0; wanted > 0; block += BLOCKS) {
         kernels->draw((ectl_stream){payload->seed, 0}, block, BLOCKS, numbers);
         const size_t draws = ectl_min(wanted, (size_t)BLOCKS * ECTL_DRAWN_WIDE);
@@ -91,7 +91,7 @@ static size_t deal_most(const ectl_kernels *kernels, const ectl_payload *payload
     binomial last;
     tabulate(&whole, (size_t)1 << payload->low_bits, chance);
     tabulate(&last, payload->dim - (whole_leaves << payload->low_bits), chance);
-    _Alignas(64) uint32_t numbers[ECTL_DRAWN];
+    alignas(64) uint32_t numbers[ECTL_DRAWN];
     size_t total = SIZE_MAX;
     for (uint64_t block = 0; total > wanted;) {
         total = 0;
@@ -131,7 +131,7 @@ static void pick_share(void *context, ectl_part part) {
     const ectl_payload *payload = job->payload;
     const ectl_kernels *kernels = job->step->machine.kernels;
     const ectl_range share = ectl_share(part, payload->dim, ECTL_TILE);
-    _Alignas(64) float room[ECTL_TILE];
+    alignas(64) float room[ECTL_TILE];
     ectl_sweep sweep;
     ectl_sweep_open(&sweep, job->step, ECTL_ADVANCE);
     ectl_cursor cursor = {0, 0};
@@ -156,9 +156,7 @@ static void pick_share(void *context, ectl_part part) {
     }
 }
 
-static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *step,
-                           uint8_t *target) {
-    (void)workspace;
+static ectl_payload encode(const ectl_spec *spec, void *, ectl_step *step, uint8_t *target) {
     const ectl_kernels *kernels = step->machine.kernels;
     ectl_payload payload = largest_payload(spec, step->dim);
     payload.data = target;

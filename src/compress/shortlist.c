@@ -4,10 +4,8 @@
 #include "compress/norms.h"
 #include "wire/writer.h"
 
-enum {
-    CHUNK = 1024,            /* entries filtered at a time */
-    WORTH_SHARING = 1 << 16, /* entries */
-};
+constexpr int CHUNK = 1024;            /* entries filtered at a time */
+constexpr int WORTH_SHARING = 1 << 16; /* entries */
 
 bool ectl_shortlist_allocate(ectl_shortlist *list, uint64_t dim, size_t span_length,
                              size_t capacity, unsigned threads) {
@@ -55,9 +53,9 @@ static void list_share(void *context, ectl_part part) {
     const listing *job = context;
     const ectl_kernels *kernels = job->step->machine.kernels;
     ectl_cut cut = job->cut;
-    _Alignas(64) float room[ECTL_TILE];
-    _Alignas(64) float values[ECTL_SPAN + ECTL_SLACK];
-    _Alignas(64) uint16_t offsets[ECTL_SPAN + ECTL_SLACK];
+    alignas(64) float room[ECTL_TILE];
+    alignas(64) float values[ECTL_SPAN + ECTL_SLACK];
+    alignas(64) uint16_t offsets[ECTL_SPAN + ECTL_SLACK];
     const ectl_entries found = {values, offsets};
     ectl_sweep sweep;
     ectl_sweep_open(&sweep, job->step, job->mode);
@@ -83,7 +81,7 @@ static void list_share(void *context, ectl_part part) {
 size_t ectl_shortlist_fill(ectl_shortlist *list, ectl_step *step, ectl_sweep_mode mode,
                            ectl_cut cut) {
     list->total = 0;
-    ectl_team_run(cut.ties > 0 ? NULL : step->machine.team, list_share,
+    ectl_team_run(cut.ties > 0 ? nullptr : step->machine.team, list_share,
                   &(listing){list, step, mode, cut});
     return list->total;
 }
@@ -181,7 +179,7 @@ ectl_payload ectl_shortlist_pack(const ectl_shortlist *list, const ectl_step *st
     if (payload.count == 0)
         return payload;
     const ectl_machine machine = step->machine;
-    ectl_team *team = list->total >= WORTH_SHARING ? machine.team : NULL;
+    ectl_team *team = list->total >= WORTH_SHARING ? machine.team : nullptr;
     unsigned parts = ectl_team_size(team);
     packing job;
     job.list = list;

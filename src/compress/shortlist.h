@@ -6,10 +6,9 @@
 
 #include "method/sweep.h"
 
-enum {
-    ECTL_SPAN = 8192, /* the usual one; its working memory lies on the stack, which clients share */
-    ECTL_MAX_SPAN = 1 << 16, /* offsets take 16 bits */
-};
+constexpr int ECTL_SPAN =
+    8192; /* the usual one; its working memory lies on the stack, which clients share */
+constexpr int ECTL_MAX_SPAN = 1 << 16; /* offsets take 16 bits */
 
 typedef struct {
     uint64_t dim;

@@ -3,8 +3,7 @@
 #include "compress/norms.h"
 #include "compress/tiling.h"
 
-static ectl_payload largest_payload(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_payload largest_payload(const ectl_spec *, uint64_t dim) {
     return ectl_tiled_payload(dim, ECTL_VALUES_STEPS, ectl_code_width(1));
 }
 
@@ -14,15 +13,13 @@ static ectl_quantiser quantiser(const ectl_spec *spec, uint64_t dim) {
         .kind = ECTL_TO_SIGNS, .ladder.lowest = mean ? 1 / (double)dim : 1, .p = mean ? 1 : 2};
 }
 
-static ectl_constants norm_constants(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_constants norm_constants(const ectl_spec *, uint64_t dim) {
     ectl_constants constants = ectl_unbiased_constants((double)dim); /* whose moments it shares */
     constants.unbiased = false;
     return constants;
 }
 
-static ectl_constants mean_constants(const ectl_spec *spec, uint64_t dim) {
-    (void)spec;
+static ectl_constants mean_constants(const ectl_spec *, uint64_t dim) {
     const double share = 1 / (double)dim;
     ectl_constants constants = ectl_contractive_constants(1, share, share);
     constants.poster = (ectl_abc){.B = 4 - 2 * share, .b = share / 2};

@@ -7,9 +7,11 @@
 #include "compress/decimal.h"
 #include "compress/shortlist.h"
 
-static const uint64_t BILLION = 1000000000;
+constexpr uint64_t BILLION = 1000000000;
 
-enum { BILLIONTHS_PER_PERCENT_SHIFT = 7, NAMED_FORMATS = ECTL_VALUES_SIGN + 1, MOST_LEVELS = 127 };
+constexpr int BILLIONTHS_PER_PERCENT_SHIFT = 7;
+constexpr int NAMED_FORMATS = ECTL_VALUES_SIGN + 1;
+constexpr int MOST_LEVELS = 127;
 
 static const char *const format_names[NAMED_FORMATS] = {"fp32", "bf16", "q8", "q4", "q2", "sign"};
 
@@ -18,10 +20,10 @@ static const struct {
     const char *usual; /* when it is left out */
     const char *wanted;
 } parameters[ECTL_PARAMETERS] = {
-    [ECTL_AMOUNT] = {"", NULL, "a share from 0.0000001% to 100%, or a whole number of entries"},
-    [ECTL_SIZE] = {"", NULL, "a number from 1e-30 to 1e30"},
+    [ECTL_AMOUNT] = {"", nullptr, "a share from 0.0000001% to 100%, or a whole number of entries"},
+    [ECTL_SIZE] = {"", nullptr, "a number from 1e-30 to 1e30"},
     [ECTL_VALUES] = {"values", "fp32", "one of fp32, bf16, q8, q4, q2, sign"},
-    [ECTL_BLOCK] = {"block", NULL, "a whole number from 1 to 65536"},
+    [ECTL_BLOCK] = {"block", nullptr, "a whole number from 1 to 65536"},
     [ECTL_LEVELS] = {"levels", "15", "a whole number of levels from 1 to 127"},
     [ECTL_BASE] = {"base", "2", "a base from 1.1 to 256"},
     [ECTL_NORM] = {"norm", "2", "a number from 1 to 1000, or inf"},
@@ -173,12 +175,12 @@ static void spell_out(ectl_spec *spec, spelling *spelled) {
 }
 
 ectl_status ectl_spec_parse(const char *text, uint64_t dim, ectl_spec *spec, ectl_error *error) {
-    *spec = (ectl_spec){0};
+    *spec = (ectl_spec){};
     for (ectl_parameter which = ECTL_VALUES; which < ECTL_PARAMETERS; which++)
         if (parameters[which].usual)
-            set(which, take(&(const char *){parameters[which].usual}, ""), spec, (spelling){0});
+            set(which, take(&(const char *){parameters[which].usual}, ""), spec, (spelling){});
 
-    spelling spelled[ECTL_PARAMETERS] = {{0}};
+    spelling spelled[ECTL_PARAMETERS] = {};
     ECTL_TRY(find_family(take(&text, ":,"), spec, error));
     const bool has_value = skip(&text, ':');
     if (spec->family->value)

@@ -10,12 +10,12 @@ static const ectl_family *const families[] = {
 };
 
 const ectl_family *ectl_family_at(size_t index) {
-    return index < sizeof families / sizeof(const ectl_family *) ? families[index] : NULL;
+    return index < sizeof families / sizeof(const ectl_family *) ? families[index] : nullptr;
 }
 
 const ectl_item *ectl_compressor(size_t index) {
     const ectl_family *family = ectl_family_at(index);
-    return family ? &family->item : NULL;
+    return family ? &family->item : nullptr;
 }
 
 ectl_constants ectl_constants_of(const ectl_spec *spec, uint64_t dim) {

@@ -19,8 +19,8 @@ static void pack_share(void *context, ectl_part part) {
     tiling *job = context;
     const ectl_payload *payload = &job->payload;
     const ectl_kernels *kernels = job->step->machine.kernels;
-    _Alignas(64) float room[ECTL_TILE];
-    _Alignas(64) int32_t codes[ECTL_TILE];
+    alignas(64) float room[ECTL_TILE];
+    alignas(64) int32_t codes[ECTL_TILE];
     ectl_rungs table;
     ectl_rungs_open(&table, job->how.ladder);
     ectl_sweep sweep;
@@ -65,7 +65,7 @@ ectl_payload ectl_encode_tiles(const ectl_spec *spec, void *tile_norms, ectl_ste
                   .round = quantiser.kind == ECTL_TO_SIGNS   ? kernels->round_to_signs
                            : quantiser.kind == ECTL_TO_STEPS ? kernels->round_to_steps
                                                              : kernels->round_to_powers,
-                  .tile_norms = norm_first ? NULL : tile_norms,
+                  .tile_norms = norm_first ? nullptr : tile_norms,
                   .p = quantiser.p,
                   .payload = spec->family->largest_payload(spec, step->dim),
                   .target = target};

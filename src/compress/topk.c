@@ -89,7 +89,7 @@ static bool allocate_for_whole(ectl_selector *selector, uint64_t dim, unsigned t
 void *ectl_selector_create(const ectl_spec *spec, uint64_t dim, unsigned threads) {
     ectl_selector *selector = ectl_allocate(1, sizeof *selector);
     if (!selector)
-        return NULL;
+        return nullptr;
     selector->spec = *spec;
     selector->keep = ectl_keep_in_all(spec, dim);
     if (spec->block > 0 && spec->block < dim)
@@ -100,7 +100,7 @@ void *ectl_selector_create(const ectl_spec *spec, uint64_t dim, unsigned threads
                         : allocate_for_whole(selector, dim, threads))
         return selector;
     ectl_selector_destroy(selector);
-    return NULL;
+    return nullptr;
 }
 
 size_t ectl_select(ectl_selector *selector, ectl_step *step, ectl_cut *cut) {
@@ -116,7 +116,8 @@ static ectl_payload encode(const ectl_spec *spec, void *workspace, ectl_step *st
     ectl_cut cut;
     const size_t count = ectl_select(selector, step, &cut);
     return ectl_shortlist_pack(&selector->list, step, cut,
-                               ectl_sparse_payload(step->dim, count, spec->format), NULL, target);
+                               ectl_sparse_payload(step->dim, count, spec->format), nullptr,
+                               target);
 }
 
 const ectl_family ectl_topk = {

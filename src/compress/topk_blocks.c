@@ -3,7 +3,10 @@
 
 #include "compress/topk.h"
 
-enum { WORTH_GUESSING = 2048, SAMPLE = 192, SAMPLE_PLACES = 1 << 16, SCATTER = 40503 };
+constexpr int WORTH_GUESSING = 2048;
+constexpr int SAMPLE = 192;
+constexpr int SAMPLE_PLACES = 1 << 16;
+constexpr int SCATTER = 40503;
 
 /* Rows for a span's v, for finding a cut and for the kept values, and half a row of offsets. */
 #define ROW_FLOATS(span_length) (((span_length) / 32 + 2) * 32)
@@ -56,7 +59,7 @@ static void select_share(void *context, ectl_part part) {
     ectl_selector *selector = job->selector;
     ectl_shortlist *list = &selector->list;
 
-    _Alignas(64) float on_stack[SCRATCH_FLOATS(ECTL_SPAN)];
+    alignas(64) float on_stack[SCRATCH_FLOATS(ECTL_SPAN)];
     size_t on_heap = ectl_block_scratch(list->span_length);
     float *v = on_heap ? selector->scratch + part.index * on_heap : on_stack;
     size_t stride = ROW_FLOATS(list->span_length);

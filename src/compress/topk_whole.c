@@ -7,7 +7,9 @@
 
 #include "compress/topk.h"
 
-enum { GUESSES = 3, DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+constexpr int GUESSES = 3;
+constexpr int DIGIT_BITS = 11;
+constexpr int DIGITS = 1 << DIGIT_BITS;
 
 /* Counts, among the keys that start with `prefix`, each value of the digit at `shift`. */
 typedef struct {
@@ -19,7 +21,7 @@ typedef struct {
 
 static void count_share(void *context, ectl_part part) {
     census *job = context;
-    size_t counts[DIGITS] = {0};
+    size_t counts[DIGITS] = {};
     float v[ECTL_TILE];
     ectl_sweep sweep;
     ectl_sweep_open(&sweep, job->step, ECTL_REPLAY);

@@ -15,7 +15,7 @@ static ectl_status open_with_room(ectl_machine *machine, int device, size_t arra
     return payloads > 0 ? reserve_for_sums(machine->gpu, *largest, payloads, error) : ECTL_OK;
 }
 
-const ectl_cuda_backend *ectl_cuda(void) {
+const ectl_cuda_backend *ectl_cuda() {
     static const ectl_cuda_backend table = {
         .backend = {.allocate = allocate_vectors,
                     .release = release_vectors,

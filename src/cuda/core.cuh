@@ -5,7 +5,7 @@
 #include <cuda_runtime.h>
 #include <math.h>
 
-#define _Alignas alignas /* NOLINT(bugprone-reserved-identifier) */
+#define alignas alignas /* NOLINT(bugprone-reserved-identifier) */
 
 extern "C" {
 #include "base/memory.h"
@@ -20,7 +20,8 @@ extern "C" {
 #include "kernels/dtypes.h"
 #include "kernels/rule.h"
 
-enum : unsigned { WARP = 32, WHOLE_WARP = 0xffffffff };
+constexpr unsigned WARP = 32;
+constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 /* The type that atomics take. */
 typedef unsigned long long u64;
@@ -31,11 +32,11 @@ typedef unsigned long long u64;
     for (unsigned k = 0; k < (unsigned)(count); k++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-INLINE size_t thread_number(void) {
+INLINE size_t thread_number() {
     return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-INLINE size_t thread_count(void) {
+INLINE size_t thread_count() {
     return (size_t)gridDim.x * blockDim.x;
 }
 

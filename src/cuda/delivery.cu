@@ -3,7 +3,8 @@
 
 #include "kernels/checksum.h"
 
-enum { THREADS = 256, WORDS = ALIGNMENT / sizeof(uint32_t) };
+constexpr int THREADS = 256;
+constexpr int WORDS = ALIGNMENT / sizeof(uint32_t);
 
 struct alignas(ALIGNMENT) line {
     uint32_t words[WORDS];
@@ -89,7 +90,7 @@ static __global__ void copy_and_sum(ledger *book, gate unless_refused, const uin
 
 /* A few blocks fill the bus, and leave the rest of the GPU to the caller's stream. */
 void send_home(const ectl_encoder *encoder, gate unless_refused, uint8_t *target) {
-    enum { MOST_BLOCKS = 32 };
+    constexpr int MOST_BLOCKS = 32;
     const size_t blocks = ectl_min(
         blocks_for(encoder->gpu, encoder->message_bound, THREADS * ALIGNMENT), MOST_BLOCKS);
     launch_on(encoder->gpu, encoder->gpu->side, copy_and_sum, blocks, THREADS, encoder->book,

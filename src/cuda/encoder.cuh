@@ -26,7 +26,7 @@ struct factoring {
     size_t room_count;
 };
 
-enum { MOST_HELD = 13 };
+constexpr int MOST_HELD = 13;
 
 struct ectl_encoder {
     ectl_gpu *gpu;

@@ -1,6 +1,8 @@
 #include "cuda/gpu.cuh"
 
-enum : size_t { USUAL_ARRAYS = 4096, RING_STEP = 16, LARGEST_UPLOAD = 4 << 20 };
+constexpr size_t USUAL_ARRAYS = 4096;
+constexpr size_t RING_STEP = 16;
+constexpr size_t LARGEST_UPLOAD = 4 << 20;
 
 visit::visit(ectl_gpu *gpu) : before(gpu->device), device(gpu->device) {
     note(gpu, cudaGetDevice(&before));
@@ -165,7 +167,7 @@ static size_t attribute(ectl_gpu *gpu, cudaDeviceAttr which) {
 
 ectl_status open_gpu(ectl_machine *machine, int device, size_t arrays, uint64_t dim,
                      ectl_error *error) {
-    enum { MOST_WINDOWS = 16 };
+    constexpr int MOST_WINDOWS = 16;
     ectl_gpu *gpu = machine->gpu = (ectl_gpu *)ectl_allocate(1, sizeof *gpu);
     if (!gpu)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for a GPU's handle");

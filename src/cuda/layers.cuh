@@ -55,13 +55,11 @@ INLINE void read_levels(const ectl_panel &panel, const uint8_t *bytes, float fac
 }
 
 /* A block has a patch of the panel, a warp some of its rows, and a thread a stripe of each. */
-enum : unsigned {
-    PATCH_THREADS = 256,
-    OWN_ROWS = 8,
-    OWN_COLUMNS = 4,
-    PATCH_ROWS = PATCH_THREADS / WARP * OWN_ROWS,
-    PATCH_COLUMNS = WARP * OWN_COLUMNS
-};
+constexpr unsigned PATCH_THREADS = 256;
+constexpr unsigned OWN_ROWS = 8;
+constexpr unsigned OWN_COLUMNS = 4;
+constexpr unsigned PATCH_ROWS = PATCH_THREADS / WARP * OWN_ROWS;
+constexpr unsigned PATCH_COLUMNS = WARP * OWN_COLUMNS;
 
 typedef float own_entries[OWN_ROWS][OWN_COLUMNS];
 
@@ -94,7 +92,8 @@ struct patch {
 };
 
 template <unsigned WIDTH> struct alignas(16) staged_factors {
-    enum : unsigned { WORDS = WIDTH / 4, TURNS = ECTL_LAYER_RANK * WORDS / PATCH_THREADS };
+    static constexpr unsigned WORDS = WIDTH / 4;
+    static constexpr unsigned TURNS = ECTL_LAYER_RANK * WORDS / PATCH_THREADS;
     float values[ECTL_LAYER_RANK][WIDTH];
 
     static __device__ unsigned product(unsigned turn) {

@@ -9,7 +9,8 @@ extern "C" {
 
 #include "kernels/panel_encoder.h"
 
-enum { BLOCKS_PER_MULTIPROCESSOR = 3, AT_ONCE = 8 };
+constexpr int BLOCKS_PER_MULTIPROCESSOR = 3;
+constexpr int AT_ONCE = 8;
 
 void create_factoring(ectl_encoder *encoder, const ectl_spec *spec) {
     ectl_gpu *gpu = encoder->gpu;

@@ -3,7 +3,7 @@
 
 #include "cuda/layers.cuh"
 
-enum { BLOCKS_PER_PANEL = 8 };
+constexpr int BLOCKS_PER_PANEL = 8;
 
 struct share {
     const resident *source;
@@ -51,7 +51,8 @@ static void make_room(shelf *open, const ectl_payload &payload) {
 }
 
 bool reserve_levels(ectl_gpu *gpu, const ectl_payload &payload, size_t count) {
-    enum { USUAL_LAYER_BYTES = 4096, CACHES = 5 };
+    constexpr int USUAL_LAYER_BYTES = 4096;
+    constexpr int CACHES = 5;
     const size_t largest =
         open_layer_size(ECTL_PANEL_LONG_SIDE, ECTL_PANEL_ENTRIES / ECTL_PANEL_LONG_SIDE);
     const size_t usual = payload.dim / ECTL_PANEL_ENTRIES + most_matrices(payload) +

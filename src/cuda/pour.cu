@@ -4,9 +4,10 @@
 #include "kernels/tiles.h"
 #include "kernels/values.h"
 
-enum { AT_ONCE = ECTL_BATCH / LANES, THREADS = 256 };
+constexpr int AT_ONCE = ECTL_BATCH / LANES;
+constexpr int THREADS = 256;
 
-static constexpr uint64_t NOWHERE = UINT64_MAX;
+constexpr uint64_t NOWHERE = UINT64_MAX;
 
 INLINE void add(const sink &into, bool dense, const uint64_t (&index)[AT_ONCE],
                 const float (&m)[AT_ONCE]) {

@@ -11,9 +11,8 @@ struct panel_room {
     int32_t runs[CREW][4][ECTL_RUN_ROOM];
 };
 
-INLINE int32_t (*own_runs(ectl_panel_room *room))[ECTL_RUN_ROOM] {
-    return ((panel_room *)room)->runs[place_in_crew()];
-}
+INLINE int32_t (*own_runs(ectl_panel_room *room))
+    [ECTL_RUN_ROOM] { return ((panel_room *)room)->runs[place_in_crew()]; }
 
 /* Whatever writes the panel's values finds their peak on the way. */
 __shared__ ectl_key peaks_of_warps[CREW_THREADS / WARP];
@@ -43,7 +42,7 @@ INLINE int32_t high_of(int32_t pair) {
 /* A thread takes one sum at a time, in order. */
 template <class Number, class Item, class Term, class Finish>
 INLINE void sum_each(const ectl_product job, unsigned width, Term term, Finish finish) {
-    enum { AT_ONCE = 8 };
+    constexpr int AT_ONCE = 8;
     const unsigned inner = (unsigned)job.inner;
     for (unsigned i = threadIdx.x; i < (unsigned)job.rows * width; i += CREW_THREADS) {
         const Item *left = (const Item *)job.left + i / width * job.left_stride;
@@ -95,7 +94,9 @@ struct lines {
     unsigned apart_in_target;
 };
 
-enum : unsigned { FEW_LINES = 16, STAGED_PAIRS = 128, PAIRS_AT_ONCE = 8 };
+constexpr unsigned FEW_LINES = 16;
+constexpr unsigned STAGED_PAIRS = 128;
+constexpr unsigned PAIRS_AT_ONCE = 8;
 
 struct alignas(16) four_words {
     int32_t word[4];
@@ -178,7 +179,7 @@ CALLED void multiply_pairs(const ectl_product *job) {
 
 /* A thread takes squares of two rows and two columns. */
 INLINE void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float factor) {
-    enum { AT_ONCE = 4 };
+    constexpr int AT_ONCE = 4;
     const unsigned rows = (unsigned)job->rows;
     const unsigned columns = (unsigned)job->columns;
     const unsigned across = (unsigned)ectl_padded(columns) / 2;
@@ -214,7 +215,7 @@ INLINE void round_panel(const ectl_panel_job *job, ectl_panel_room *room, float 
 
 CALLED void transpose(const float *source, size_t source_stride, size_t rows, size_t columns,
                       float *target, size_t target_stride) {
-    enum { AT_ONCE = 4 };
+    constexpr int AT_ONCE = 4;
     const unsigned down = (unsigned)rows;
     const unsigned count = down * (unsigned)columns;
     crew_meets();

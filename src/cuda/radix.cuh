@@ -17,7 +17,7 @@ INLINE ectl_cut cut_of(search found) {
 
 /* Digits have `BITS` bits from `shift` up, and may overlap those before. */
 template <int BITS> struct digit {
-    enum { VALUES = 1 << BITS };
+    static constexpr int VALUES = 1 << BITS;
     int shift;
 
     static __device__ digit number(int place) {

@@ -16,7 +16,9 @@ struct resident {
     size_t matrix_count;
 };
 
-enum : size_t { SECTIONS = 4, ALIGNMENT = 16, MOST_SPREADING = SECTIONS * ALIGNMENT };
+constexpr size_t SECTIONS = 4;
+constexpr size_t ALIGNMENT = 16;
+constexpr size_t MOST_SPREADING = SECTIONS * ALIGNMENT;
 
 ECTL_INLINE size_t aligned(size_t size) {
     return ectl_ceil_div(size, ALIGNMENT) * ALIGNMENT;

@@ -4,7 +4,8 @@
 
 #include "base/numbers.h"
 
-enum { SMALLEST_SAMPLE = 2048, LARGEST_SAMPLE = 65536 };
+constexpr int SMALLEST_SAMPLE = 2048;
+constexpr int LARGEST_SAMPLE = 65536;
 
 /* One entry of each stratum, at a place that changes with the round. */
 ECTL_INLINE uint64_t sampled_index(uint64_t dim, size_t size, size_t number, unsigned round) {

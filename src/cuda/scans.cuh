@@ -49,7 +49,7 @@ template <class Number> INLINE Number sum_of_earlier_threads(Number x, Number *t
 
 /* One block replaces each number by the sum of those before it. Returns the sum of all. */
 INLINE u64 scan_in_place(u64 *numbers, size_t count) {
-    enum { AT_ONCE = 8 };
+    constexpr int AT_ONCE = 8;
     const size_t share = ectl_ceil_div(count, blockDim.x) * WARP;
     const size_t begin = threadIdx.x / WARP * share;
     const size_t end = ectl_min(begin + share, count);

@@ -51,7 +51,7 @@ INLINE void load_candidates(const sweep &from, const shortlist &list, bool repla
 }
 
 /* A tally is one number, so that one scan serves: entries above a key, plus this for each at it. */
-static constexpr u64 TIE = u64{1} << 31;
+constexpr u64 TIE = u64{1} << 31;
 
 INLINE u64 tally_of(float value, ectl_cut cut) {
     const ectl_key key = ectl_key_of(value);

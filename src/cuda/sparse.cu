@@ -3,7 +3,8 @@
 
 #include "kernels/values.h"
 
-enum { THREADS = 1024, AT_ONCE = 2 };
+constexpr int THREADS = 1024;
+constexpr int AT_ONCE = 2;
 
 /* A warp calls `take` with the value and the index of 32 entries at a time, in order. */
 template <class Take>

@@ -2,7 +2,8 @@
 #include "cuda/panels.cuh"
 #include "cuda/vectors.cuh"
 
-enum { THREADS = 256, AT_ONCE = 8 };
+constexpr int THREADS = 256;
+constexpr int AT_ONCE = 8;
 
 static size_t inflow_length(const ectl_gpu *gpu) {
     return gpu->window_length / 4;

@@ -41,7 +41,9 @@ struct sweep {
 };
 
 /* A warp takes a tile, and a block a span. */
-enum { PER_THREAD = ECTL_TILE / WARP, SPAN_THREADS = 256, SPAN = SPAN_THREADS * PER_THREAD };
+constexpr int PER_THREAD = ECTL_TILE / WARP;
+constexpr int SPAN_THREADS = 256;
+constexpr int SPAN = SPAN_THREADS * PER_THREAD;
 
 typedef stripe<PER_THREAD> tile_stripe;
 

@@ -15,7 +15,8 @@ struct tiling_plan {
     ectl_key raw_peak;
 };
 
-enum { PLANNING_THREADS = ECTL_NORM_SUMS, MOVING_THREADS = 256 };
+constexpr int PLANNING_THREADS = ECTL_NORM_SUMS;
+constexpr int MOVING_THREADS = 256;
 
 void create_tiling(ectl_encoder *encoder, const ectl_spec *spec) {
     tiling *tiles = &encoder->tiles;

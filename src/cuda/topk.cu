@@ -6,11 +6,13 @@
 #include "cuda/encoder.cuh"
 #include "cuda/sampling.h"
 
-enum { COUNTING_THREADS = 512, COUNTED_AT_ONCE = 4, DIGITS = 3 };
+constexpr int COUNTING_THREADS = 512;
+constexpr int COUNTED_AT_ONCE = 4;
+constexpr int DIGITS = 3;
 
 /* The floor is too high or too low in about one round of 10,000. */
 static void plan_sample(shortlist *list, uint64_t dim) {
-    enum { ENTRIES_PER_SAMPLE = 1024 };
+    constexpr int ENTRIES_PER_SAMPLE = 1024;
     const size_t size =
         ectl_min(ectl_max(dim / ENTRIES_PER_SAMPLE / SPAN_THREADS * SPAN_THREADS, SMALLEST_SAMPLE),
                  LARGEST_SAMPLE);

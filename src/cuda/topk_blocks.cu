@@ -3,7 +3,7 @@
 
 typedef digit<8> narrow_digit;
 
-enum { DIGITS = 4 };
+constexpr int DIGITS = 4;
 
 INLINE void select_in_block(const sweep &from, const shortlist &list, size_t block,
                             unsigned *counts) {

@@ -3,7 +3,7 @@
 
 #include "cuda/scans.cuh"
 
-enum { THREADS = 256 };
+constexpr int THREADS = 256;
 
 float *allocate_vectors(const ectl_machine *machine, size_t vectors, uint64_t dim) {
     const visit here(machine->gpu);

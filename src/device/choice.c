@@ -22,7 +22,7 @@ ectl_status ectl_device_named(const char *name, uint64_t dim, int *number, ectl_
     if (dim > ECTL_MAX_GPU_DIM)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "on a GPU, the vector must have at most 2^32 entries");
-    *number = (int)strtol(digits, NULL, 10);
+    *number = (int)strtol(digits, nullptr, 10);
     return ECTL_OK;
 }
 

@@ -65,7 +65,7 @@ typedef struct {
 } ectl_cuda_backend;
 
 /* NULL in a build without CUDA. The call touches no GPU. */
-const ectl_cuda_backend *ectl_cuda(void);
+const ectl_cuda_backend *ectl_cuda();
 
 /*
  * By the time a value proves too large, state may be overwritten. So a client with any sends

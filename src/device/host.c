@@ -3,19 +3,15 @@
 #include "device/backend.h"
 #include "device/host_sum.h"
 
-static float *allocate(const ectl_machine *machine, size_t vectors, uint64_t dim) {
-    (void)machine;
+static float *allocate(const ectl_machine *, size_t vectors, uint64_t dim) {
     return ectl_allocate(vectors, dim * sizeof(float));
 }
 
-static void release(const ectl_machine *machine, float *vectors) {
-    (void)machine;
+static void release(const ectl_machine *, float *vectors) {
     ectl_release(vectors);
 }
 
-static ectl_status status(const ectl_machine *machine, ectl_error *error) {
-    (void)machine;
-    (void)error;
+static ectl_status status(const ectl_machine *, ectl_error *) {
     return ECTL_OK;
 }
 
@@ -23,8 +19,7 @@ static void copy(const ectl_machine *machine, void *target, const void *source, 
     ectl_team_copy(machine->team, target, source, count * sizeof(float));
 }
 
-static void clear(const ectl_machine *machine, float *values, size_t count) {
-    (void)machine;
+static void clear(const ectl_machine *, float *values, size_t count) {
     memset(values, 0, count * sizeof *values);
 }
 
@@ -42,13 +37,8 @@ static void add_vector(const ectl_machine *machine, const float *source, size_t 
     machine->kernels->add_scaled(target, source, weight, count);
 }
 
-static ectl_status prepare(const ectl_machine *machine, const ectl_message *messages,
-                           size_t message_count, const ectl_output *arrays, size_t array_count,
-                           ectl_error *error) {
-    (void)messages;
-    (void)message_count;
-    (void)arrays;
-    (void)array_count;
+static ectl_status prepare(const ectl_machine *machine, const ectl_message *, size_t,
+                           const ectl_output *, size_t, ectl_error *error) {
     return status(machine, error);
 }
 

@@ -4,7 +4,7 @@
 #include "base/past_cache.h"
 #include "wire/factors.h"
 
-enum { TILE = 8192 };
+constexpr int TILE = 8192;
 
 bool ectl_sum_is_direct(const ectl_sum *sum) {
     bool fit = sum->factor && !sum->h;
@@ -26,7 +26,7 @@ typedef struct {
 static void deliver(const summing *job, float *mean_m, uint64_t at, void *target, ectl_dtype dtype,
                     size_t count) {
     const ectl_sum *sum = job->sum;
-    float *h = sum->h ? sum->h + at : NULL;
+    float *h = sum->h ? sum->h + at : nullptr;
     /* A line that is only partly written past the cache is slow, so short runs go through it. */
     if (job->past_cache && dtype == ECTL_FP32 && count >= TILE / 4 &&
         ectl_suits_past_cache(target)) {
@@ -37,11 +37,11 @@ static void deliver(const summing *job, float *mean_m, uint64_t at, void *target
         job->kernels->combine(mean_m, h, sum->beta, target, dtype, count);
         return;
     }
-    _Alignas(64) float direction[ECTL_TILE];
+    alignas(64) float direction[ECTL_TILE];
     for (size_t done = 0; done < count; done += ECTL_TILE) {
         const size_t length = ectl_min(ECTL_TILE, count - done);
-        job->kernels->combine(mean_m + done, h ? h + done : NULL, sum->beta, direction, ECTL_FP32,
-                              length);
+        job->kernels->combine(mean_m + done, h ? h + done : nullptr, sum->beta, direction,
+                              ECTL_FP32, length);
         job->kernels->add_to_output((char *)target + done * ectl_dtype_size(dtype), dtype,
                                     direction, *sum->factor, length);
     }
@@ -69,7 +69,7 @@ static void sum_share(const summing *job, ectl_part part) {
     const ectl_sum *sum = job->sum;
     ectl_reader *readers = open_readers(job, part);
     ectl_range share = ectl_share(part, sum->dim, TILE);
-    _Alignas(64) float mean_m[TILE];
+    alignas(64) float mean_m[TILE];
     memset(mean_m, 0, ectl_min(TILE, share.end - share.begin) * sizeof(float));
     const ectl_output *array = sum->arrays;
     uint64_t array_begin = 0;
@@ -92,7 +92,8 @@ static void sum_share(const summing *job, ectl_part part) {
 
 /* A panel's rows are too short for the CPU to foresee the next. */
 static void prefetch_row(const void *row, size_t stride, size_t count, ectl_dtype dtype) {
-    enum { ROWS_AHEAD = 3, CACHE_LINE = 64 };
+    constexpr int ROWS_AHEAD = 3;
+    constexpr int CACHE_LINE = 64;
     const uintptr_t ahead = (uintptr_t)row + ROWS_AHEAD * stride * ectl_dtype_size(dtype);
     for (size_t at = 0; at < count * ectl_dtype_size(dtype) + CACHE_LINE; at += CACHE_LINE)
         __builtin_prefetch((const void *)(ahead + at)); /* NOLINT(*-no-int-to-ptr) */
@@ -101,7 +102,7 @@ static void prefetch_row(const void *row, size_t stride, size_t count, ectl_dtyp
 static void sum_panels(const summing *job, ectl_part part) {
     const ectl_sum *sum = job->sum;
     ectl_reader *readers = open_readers(job, part);
-    _Alignas(64) float mean_m[ECTL_PANEL_ENTRIES];
+    alignas(64) float mean_m[ECTL_PANEL_ENTRIES];
     size_t zeroed = 0;
     const ectl_output *array = sum->arrays;
     uint64_t array_begin = 0;
@@ -115,7 +116,7 @@ static void sum_panels(const summing *job, ectl_part part) {
         for (size_t i = 0; i < sum->addend_count; i++) {
             panel = ectl_panel_numbered(&readers[i].walk, number);
             ectl_panel_add(job->kernels, sum->addends[i].payload, &panel,
-                           (ectl_targets){mean_m, (float)sum->addends[i].weight, NULL, 0},
+                           (ectl_targets){mean_m, (float)sum->addends[i].weight, nullptr, 0},
                            panel.columns);
         }
         const size_t run = panel.stride == panel.columns ? entries : panel.columns;

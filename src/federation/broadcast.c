@@ -60,12 +60,13 @@ static bool move_by_messages(ectl_broadcast *broadcast, const float *model, size
     take_step(broadcast, model);
     /* The nodes add the messages by this very call, so they arrive at the same bits. */
     return ectl_send(broadcast->sender, broadcast->work, broadcast->work, &broadcast->echo,
-                     broadcast->messages, size, NULL) == ECTL_OK &&
+                     broadcast->messages, size, nullptr) == ECTL_OK &&
            *size < model_size(broadcast) &&
            ectl_add_messages((ectl_bytes){broadcast->messages, *size},
                              (ectl_output){broadcast->model, setup->dim, ECTL_FP32},
-                             NULL) == ECTL_OK &&
-           ectl_check_federated(setup->machine, broadcast->model, setup->dim, "", NULL) == ECTL_OK;
+                             nullptr) == ECTL_OK &&
+           ectl_check_federated(setup->machine, broadcast->model, setup->dim, "", nullptr) ==
+               ECTL_OK;
 }
 
 static void remember(ectl_broadcast *broadcast, size_t size) {

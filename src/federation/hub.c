@@ -29,7 +29,7 @@ struct ectl_hub {
 };
 
 static ectl_status initialise(ectl_hub *hub, const ectl_settings *settings, ectl_error *error) {
-    ectl_terms terms = {0};
+    ectl_terms terms = {};
     ECTL_TRY(ectl_terms_resolve(settings, &terms, error));
     ECTL_TRY(ectl_broadcast_create(&hub->broadcast, &terms, error));
     ECTL_TRY(ectl_server_create(&terms.up, 1, &hub->decoder, error));
@@ -39,7 +39,7 @@ static ectl_status initialise(ectl_hub *hub, const ectl_settings *settings, ectl
 
 ectl_status ectl_hub_create(const ectl_settings *settings, uint64_t session, ectl_hub **hub,
                             ectl_error *error) {
-    *hub = NULL;
+    *hub = nullptr;
     ectl_hub *made = ectl_allocate(1, sizeof *made);
     if (!made)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for a hub");
@@ -68,7 +68,7 @@ ectl_status ectl_hub_publish(ectl_hub *hub, const float *model, ectl_error *erro
 }
 
 static member member_numbered(const ectl_hub *hub, uint32_t node) {
-    return node < hub->member_count ? hub->members[node] : (member){0};
+    return node < hub->member_count ? hub->members[node] : (member){};
 }
 
 static ectl_status make_room_for(ectl_hub *hub, uint32_t node, ectl_error *error) {
@@ -116,7 +116,7 @@ ectl_status ectl_hub_order(ectl_hub *hub, uint32_t node, void *order, size_t cap
                                .accepted = ordered->accepted};
     memcpy(order, &header, sizeof header);
     ectl_broadcast_write(broadcast, needed, (uint8_t *)order + sizeof header);
-    ectl_envelope_seal(&ectl_order_envelope, hub->decoder->setup.machine, order, size, NULL);
+    ectl_envelope_seal(&ectl_order_envelope, hub->decoder->setup.machine, order, size, nullptr);
     if (whole)
         *whole = needed.whole;
     return ECTL_OK;
@@ -145,7 +145,7 @@ static ectl_status decode(ectl_hub *hub, ectl_bytes messages, float *update, ect
 
 static ectl_status take_update(ectl_hub *hub, member *sender, bool starts_over, ectl_bytes messages,
                                float *update, ectl_error *error) {
-    ECTL_TRY(load_decoder(hub, starts_over ? NULL : sender->decoder_state, error));
+    ECTL_TRY(load_decoder(hub, starts_over ? nullptr : sender->decoder_state, error));
     ECTL_TRY(decode(hub, messages, update, error));
     const size_t size = ectl_server_state_size(hub->decoder);
     if (!sender->decoder_state)
@@ -157,8 +157,8 @@ static ectl_status take_update(ectl_hub *hub, member *sender, bool starts_over, 
 
 static void drop_state(member *node) {
     ectl_release(node->decoder_state);
-    node->decoder_state = NULL;
-    node->accepted = (ectl_label){0};
+    node->decoder_state = nullptr;
+    node->accepted = (ectl_label){};
 }
 
 static ectl_status admit(const ectl_hub *hub, uint32_t node, ectl_bytes bytes, ectl_reply *reply,
@@ -205,7 +205,7 @@ void ectl_hub_forget(ectl_hub *hub, uint32_t node) {
     if (node >= hub->member_count)
         return;
     drop_state(&hub->members[node]);
-    hub->members[node] = (member){0};
+    hub->members[node] = (member){};
 }
 
 ectl_status ectl_hub_read(ectl_hub *hub, uint32_t node, float *model, float *h, ectl_error *error) {

@@ -35,7 +35,7 @@ ectl_status ectl_reply_open(ectl_machine machine, ectl_bytes bytes, ectl_reply *
 size_t ectl_reply_seal(ectl_machine machine, ectl_reply reply, void *bytes) {
     const size_t size = ECTL_RECEIPT_SIZE + reply.body_size;
     memcpy(bytes, &reply, sizeof reply);
-    ectl_envelope_seal(&ectl_reply_envelope, machine, bytes, size, NULL);
+    ectl_envelope_seal(&ectl_reply_envelope, machine, bytes, size, nullptr);
     return size;
 }
 
@@ -48,7 +48,7 @@ ectl_label ectl_label_of(ectl_bytes reply) {
 }
 
 ectl_status ectl_decline_order(const void *order, size_t size, void *reply, ectl_error *error) {
-    const ectl_machine machine = {.kernels = ectl_kernels_named(NULL)};
+    const ectl_machine machine = {.kernels = ectl_kernels_named(nullptr)};
     ectl_order opened;
     ECTL_TRY(ectl_order_open(machine, (ectl_bytes){order, size}, &opened, error));
     ECTL_TRY(ectl_envelope_check_room(&ectl_reply_envelope, reply, ECTL_RECEIPT_SIZE,

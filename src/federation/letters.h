@@ -63,7 +63,7 @@ static inline bool ectl_same_label(ectl_label a, ectl_label b) {
 }
 
 static inline uint32_t ectl_model_checksum(ectl_machine machine, const float *model, uint64_t dim) {
-    return machine.kernels->checksum(model, dim * sizeof *model, 0, NULL);
+    return machine.kernels->checksum(model, dim * sizeof *model, 0, nullptr);
 }
 
 #endif

@@ -8,7 +8,7 @@
 #include "federation/terms.h"
 
 static ectl_status initialise(ectl_node *node, const ectl_settings *settings, ectl_error *error) {
-    ectl_terms terms = {0};
+    ectl_terms terms = {};
     ECTL_TRY(ectl_terms_resolve(settings, &terms, error));
     ECTL_TRY(ectl_client_create(&terms.up, 0, &node->client, error));
     node->most_messages = ectl_most_messages(&node->client->setup, terms.up_adapts);
@@ -25,7 +25,7 @@ static ectl_status initialise(ectl_node *node, const ectl_settings *settings, ec
 }
 
 ectl_status ectl_node_create(const ectl_settings *settings, ectl_node **node, ectl_error *error) {
-    *node = NULL;
+    *node = nullptr;
     ectl_node *made = ectl_allocate(1, sizeof *made);
     if (!made)
         return ECTL_FAIL(error, ECTL_NO_MEMORY, "out of memory for a node");
@@ -90,8 +90,8 @@ static void settle_last_update(ectl_node *node, const ectl_order *order) {
     }
     if (order->session != standing->session ||
         !ectl_same_label(order->accepted, standing->confirmed))
-        standing->confirmed = (ectl_label){0};
-    standing->pending = (ectl_label){0};
+        standing->confirmed = (ectl_label){};
+    standing->pending = (ectl_label){};
 }
 
 ectl_status ectl_node_follow(ectl_node *node, const void *order, size_t size, ectl_error *error) {
@@ -173,5 +173,5 @@ ectl_status ectl_node_read(ectl_node *node, float *model, float *h, ectl_error *
         return ECTL_OK;
     if (node->standing.pending.order == 0)
         prepare_pending(node);
-    return ectl_client_read(node->pending, NULL, h, error);
+    return ectl_client_read(node->pending, nullptr, h, error);
 }

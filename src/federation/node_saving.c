@@ -43,7 +43,7 @@ ectl_status ectl_node_export(const ectl_node *node, void *state, size_t capacity
     uint8_t *bytes = state;
     memcpy(bytes, &fields, sizeof fields);
     ectl_copy(setup, bytes + sizeof fields, node->model, setup->dim);
-    ectl_envelope_seal(&envelope, setup->machine, bytes, size.own, NULL);
+    ectl_envelope_seal(&envelope, setup->machine, bytes, size.own, nullptr);
     bytes += size.own;
     if (size.confirmed > 0)
         ECTL_TRY(ectl_client_export(node->confirmed, bytes, size.confirmed, error));
@@ -70,7 +70,7 @@ ectl_status ectl_node_import(ectl_node *node, const void *state, size_t size, ec
                                   size == total ? part.own : total, error));
     const uint8_t *model = (const uint8_t *)state + sizeof fields;
     const uint8_t *confirmed = (const uint8_t *)state + part.own;
-    if (ectl_check_federated(setup->machine, model, setup->dim, "", NULL) != ECTL_OK ||
+    if (ectl_check_federated(setup->machine, model, setup->dim, "", nullptr) != ECTL_OK ||
         !is_echo(fields.standing.confirmed_echo) || !is_echo(fields.standing.pending_echo))
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the node state holds NaN, infinity or a value out of range");

@@ -4,12 +4,13 @@
 
 #include "base/status.h"
 
-enum { MOST_MESSAGES = 50, SUMS = 8 };
+constexpr int MOST_MESSAGES = 50;
+constexpr int SUMS = 8;
 
 /* In lengths of the step. With twice this echo, steps that go all the way diverged. */
-static const double MOST_ECHOED = 0.3;
-static const double MOST_HELD_BACK = 2;
-static const double ECHO_DECAY = 0.7; /* in a swing, the measured echo passes through 0 */
+constexpr double MOST_ECHOED = 0.3;
+constexpr double MOST_HELD_BACK = 2;
+constexpr double ECHO_DECAY = 0.7; /* in a swing, the measured echo passes through 0 */
 
 size_t ectl_most_messages(const ectl_setup *setup, bool adapts) {
     const size_t in_half_of_dense = setup->dim * sizeof(float) / 2 / ectl_longest_message(setup);
@@ -30,8 +31,8 @@ static inline void add_products(double sums[3][SUMS], size_t lane, double e, dou
 
 /* In one order on any CPU, since they decide what is sent. */
 static inline products products_of(const float *e, const float *step, size_t count) {
-    double sums[3][SUMS] = {0};
-    double total[3][SUMS] = {0};
+    double sums[3][SUMS] = {};
+    double total[3][SUMS] = {};
     size_t at = 0;
     for (; at + SUMS <= count; at += SUMS)
         for (size_t lane = 0; lane < SUMS; lane++)

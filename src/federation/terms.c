@@ -50,7 +50,7 @@ ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT,
                          "a federation takes no slices, error_outside, receiver or GPU");
     terms->up = *settings;
-    terms->up.downlink = NULL;
+    terms->up.downlink = nullptr;
     terms->up.rollback = terms->up.keep_client_estimators = false;
     /* Sending too much, as `lowrank` does for gradients, amplifies the swings of sampled rounds. */
     terms->up.no_overshoot = true;
@@ -80,7 +80,7 @@ ectl_status ectl_terms_resolve(const ectl_settings *settings, ectl_terms *terms,
 
 ectl_status ectl_plan_federation(const ectl_settings *settings, ectl_federation *federation,
                                  ectl_error *error) {
-    ectl_terms terms = {0};
+    ectl_terms terms = {};
     ECTL_TRY(ectl_terms_resolve(settings, &terms, error));
     *federation = terms.names;
     return ECTL_OK;

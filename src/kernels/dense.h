@@ -36,7 +36,7 @@ static void add_to_output(void *target, ectl_dtype dtype, const float *source, f
 static void clear(float *values, size_t count) {
     EACH_VECTOR(count, {
         prefetch(values + i, PREFETCH_BYTES);
-        vf_store(values + i, (vf){0}, lanes);
+        vf_store(values + i, (vf){}, lanes);
     });
 }
 
@@ -62,13 +62,13 @@ static void scale(float *values, float factor, size_t count) {
 static uint32_t checksum(const void *data, size_t size, size_t first_word, void *copy) {
     const uint8_t *bytes = data;
     size_t words = size / 4;
-    vu sum = {0};
+    vu sum = {};
     vu number = (vu)vi_lane_numbers() + (uint32_t)first_word;
     EACH_VECTOR(words, {
         prefetch(bytes, 4 * i + PREFETCH_BYTES);
         vi word = vi_load(bytes + 4 * i, lanes);
         vu mixed = mix((vu)word, number);
-        sum += lanes == LANES ? mixed : (vu)vi_or_masked((vi){0}, (vi)mixed, first_lanes(lanes));
+        sum += lanes == LANES ? mixed : (vu)vi_or_masked((vi){}, (vi)mixed, first_lanes(lanes));
         number += LANES;
         if (copy)
             vi_store((uint8_t *)copy + 4 * i, word, lanes);

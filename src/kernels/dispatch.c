@@ -3,7 +3,7 @@
 extern const ectl_kernels ectl_kernels_avx512, ectl_kernels_avx2, ectl_kernels_neon,
     ectl_kernels_scalar;
 
-enum { MOST_SETS = 3 };
+constexpr int MOST_SETS = 3;
 
 static size_t list_supported(const ectl_kernels *sets[MOST_SETS]) {
     size_t count = 0;
@@ -24,7 +24,7 @@ static size_t list_supported(const ectl_kernels *sets[MOST_SETS]) {
 
 const char *ectl_isa(size_t index) {
     const ectl_kernels *sets[MOST_SETS];
-    return index < list_supported(sets) ? sets[index]->name : NULL;
+    return index < list_supported(sets) ? sets[index]->name : nullptr;
 }
 
 const ectl_kernels *ectl_kernels_named(const char *isa) {
@@ -33,5 +33,5 @@ const ectl_kernels *ectl_kernels_named(const char *isa) {
     for (size_t i = 0; i < count; i++)
         if (!isa || strcmp(isa, sets[i]->name) == 0)
             return sets[i];
-    return NULL;
+    return nullptr;
 }

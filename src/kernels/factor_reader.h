@@ -42,7 +42,7 @@ INLINE vi levels_of(vi codes) {
 /* Writes whole vectors of numbers. `ones` is room for where the quotients end. */
 INLINE void read_run(layer_reader *from, size_t count, unsigned shift, int32_t *ones,
                      int32_t *numbers) {
-    enum { BITS_AT_ONCE = 48 };
+    constexpr int BITS_AT_ONCE = 48;
     const layer_reader in = *from;
     const size_t quotients = in.at + shift * count;
     if (is_first_lane())
@@ -116,7 +116,8 @@ ROUTINE ectl_product read_layer(const uint8_t *layer, size_t size, size_t rows, 
         read_factor(&in, rows, ectl_weight_of(layer, i), room->runs, left + i * left_step);
     for (size_t i = 0; i < rank; i++)
         read_factor(&in, columns, 1, room->runs, right + i * right_stride);
-    return (ectl_product){rows, rank, columns, left, 1, left_step, right, right_stride, NULL, 0, 0};
+    return (ectl_product){rows,  rank,         columns, left, 1, left_step,
+                          right, right_stride, nullptr, 0,    0};
 }
 
 #endif

@@ -76,7 +76,7 @@ typedef struct {
     unsigned held;
 } layer_writer;
 
-enum { MOST_BITS_PUT = 56 };
+constexpr int MOST_BITS_PUT = 56;
 
 INLINE void put_bits(layer_writer *out, uint64_t bits, unsigned count) {
     out->word |= bits << out->held;
@@ -95,7 +95,7 @@ INLINE void put_unary(layer_writer *out, unsigned zeros) {
 }
 
 INLINE void put_quotients(layer_writer *out, const int32_t *numbers, size_t count, unsigned shift) {
-    enum { AT_ONCE = 8 }; /* whose quotients nearly always fit in one word */
+    constexpr int AT_ONCE = 8; /* whose quotients nearly always fit in one word */
     size_t i = 0;
     for (; i + AT_ONCE <= count; i += AT_ONCE) {
         uint64_t word = 0;
@@ -119,7 +119,7 @@ INLINE void put_quotients(layer_writer *out, const int32_t *numbers, size_t coun
 }
 
 CALLED void write_run(layer_writer *to, const int32_t *numbers, size_t count, unsigned shift) {
-    enum { BITS_AT_ONCE = 32 };
+    constexpr int BITS_AT_ONCE = 32;
     layer_writer out = *to;
     for (unsigned low = 0; low < shift; low++) {
         for (size_t i = 0; i < count; i += BITS_AT_ONCE) {

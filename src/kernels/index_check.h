@@ -42,8 +42,8 @@ static void find_falls(const ectl_payload *payload, ectl_range groups, uint16_t 
 
 /* Also whether the highs have a one for each entry. */
 static bool indices_rise(const ectl_payload *payload) {
-    enum { WORDS = 64 };
-    uint16_t falls[WORDS * 64 / GROUP + 5] = {0};
+    constexpr int WORDS = 64;
+    uint16_t falls[WORDS * 64 / GROUP + 5] = {};
     uint64_t carried = 0;
     uint32_t faults = 0;
     size_t entry = 0;

@@ -22,8 +22,8 @@ INLINE void set_bits(uint64_t *words, uint32_t position, uint64_t bits) {
 static void pack_indices(const ectl_payload *payload, const ectl_batch *batch, uint8_t *lows,
                          uint64_t *highs) {
     const unsigned width = payload->low_bits;
-    _Alignas(64) int32_t low[ECTL_BATCH];
-    _Alignas(64) uint32_t position[ECTL_BATCH];
+    alignas(64) int32_t low[ECTL_BATCH];
+    alignas(64) uint32_t position[ECTL_BATCH];
     for (size_t i = 0; i < ECTL_BATCH; i++) {
         low[i] = ectl_low_code(batch->first + i, batch->index[i]);
         position[i] = ectl_high_bit(width, batch->first + i, batch->index[i]);
@@ -81,8 +81,8 @@ static void unpack_indices(const ectl_payload *payload, ectl_cursor *cursor, ect
     const unsigned width = payload->low_bits;
     const size_t first = cursor->entry;
     const size_t count = ectl_min(ECTL_BATCH, payload->count - first);
-    _Alignas(64) int32_t low[ECTL_BATCH];
-    _Alignas(64) uint32_t position[ECTL_BATCH + 64 + ECTL_SLACK];
+    alignas(64) int32_t low[ECTL_BATCH];
+    alignas(64) uint32_t position[ECTL_BATCH + 64 + ECTL_SLACK];
 
     size_t word = cursor->place / 64;
     uint64_t unread = ~UINT64_C(0) << cursor->place % 64;

@@ -8,7 +8,7 @@
 #include "wire/payload.h"
 
 /* Kernels that left-pack store whole vectors, so their targets need this many spare items. */
-enum { ECTL_SLACK = 16 };
+constexpr int ECTL_SLACK = 16;
 
 /* A stretch of the vector for the client's rule. A state vector that is not kept is NULL. */
 typedef struct {
@@ -23,7 +23,9 @@ typedef struct {
     float eta;
 } ectl_stretch;
 
-enum { ECTL_GRADIENT_TOO_LARGE = 1, ECTL_STATE_TOO_LARGE = 2, ECTL_VALUE_TOO_LARGE = 4 };
+constexpr int ECTL_GRADIENT_TOO_LARGE = 1;
+constexpr int ECTL_STATE_TOO_LARGE = 2;
+constexpr int ECTL_VALUE_TOO_LARGE = 4;
 
 /* Separates the entries to keep: all above `key`, and the first `ties` that equal it. */
 typedef struct {
@@ -55,7 +57,8 @@ typedef struct {
 } ectl_stream;
 
 /* Random numbers come in blocks of this many, or of that many independent 64-bit ones. */
-enum { ECTL_DRAWN = 128, ECTL_DRAWN_WIDE = 32 };
+constexpr int ECTL_DRAWN = 128;
+constexpr int ECTL_DRAWN_WIDE = 32;
 
 ECTL_INLINE uint64_t ectl_wide_number(const uint32_t *blocks, size_t i) {
     uint64_t number;
@@ -67,12 +70,12 @@ ECTL_INLINE uint64_t ectl_below(uint64_t wide_number, uint64_t limit) {
     return (uint64_t)((unsigned __int128)wide_number * limit >> 64);
 }
 
-enum { ECTL_LEAVES_AT_ONCE = 16 };
+constexpr int ECTL_LEAVES_AT_ONCE = 16;
 
 /* The entries of neighbouring leaves of one length: entry j has j + free_before[j] places before
  * it. */
 typedef struct {
-    _Alignas(64) int32_t free_before[ECTL_BATCH][ECTL_LEAVES_AT_ONCE];
+    alignas(64) int32_t free_before[ECTL_BATCH][ECTL_LEAVES_AT_ONCE];
     ectl_range leaves;
 } ectl_subsets;
 

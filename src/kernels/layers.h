@@ -2,21 +2,18 @@
 #ifndef ECTL_KERNELS_LAYERS_H
 #define ECTL_KERNELS_LAYERS_H
 
-#include <stdalign.h>
-
 #include "base/numbers.h"
 
-enum {
-    ECTL_PANEL_SHORT_SIDE = 256,
-    ECTL_PANEL_LONG_SIDE = 1024,
-    ECTL_PANEL_ENTRIES = 1 << 16,
-    ECTL_PANEL_LAYERS = 64,
-    ECTL_LAYER_RANK = 32,
-    ECTL_LAYER_BYTES = 1 << 16,
-    ECTL_KEY_WEIGHT_LIMIT = ECTL_KEY_OF_POWER(95), /* so that no sum of products passes 2^120 */
-    ECTL_LARGEST_LEVEL = 127,                      /* in a factor */
-    ECTL_LARGEST_SHIFT = 10,                       /* of a Rice code */
-};
+constexpr int ECTL_PANEL_SHORT_SIDE = 256;
+constexpr int ECTL_PANEL_LONG_SIDE = 1024;
+constexpr int ECTL_PANEL_ENTRIES = 1 << 16;
+constexpr int ECTL_PANEL_LAYERS = 64;
+constexpr int ECTL_LAYER_RANK = 32;
+constexpr int ECTL_LAYER_BYTES = 1 << 16;
+constexpr int ECTL_KEY_WEIGHT_LIMIT =
+    ECTL_KEY_OF_POWER(95);              /* so that no sum of products passes 2^120 */
+constexpr int ECTL_LARGEST_LEVEL = 127; /* in a factor */
+constexpr int ECTL_LARGEST_SHIFT = 10;  /* of a Rice code */
 
 /* A layer starts with its rank, and a bf16 weight for each product. The codes follow. */
 ECTL_INLINE size_t ectl_layer_codes_at(size_t rank) {
@@ -41,7 +38,7 @@ ECTL_INLINE unsigned ectl_count_bits(size_t most) {
 }
 
 /* Rows of working arrays are padded to whole vectors of any width, so that loops have no tails. */
-enum { ECTL_WIDEST_VECTOR = 16 };
+constexpr int ECTL_WIDEST_VECTOR = 16;
 
 ECTL_INLINE size_t ectl_padded(size_t count) {
     return ectl_ceil_div(count, ECTL_WIDEST_VECTOR) * ECTL_WIDEST_VECTOR;
@@ -65,12 +62,11 @@ typedef struct {
     float factor; /* for add_product(): target += factor left right */
 } ectl_product;
 
-enum {
-    ECTL_FACTOR_ROOM = ECTL_LAYER_RANK * ECTL_PANEL_LONG_SIDE,
-    ECTL_LONGEST_SIDES = ECTL_PANEL_LONG_SIDE + ECTL_PANEL_ENTRIES / ECTL_PANEL_LONG_SIDE,
-    ECTL_RUN_ROOM = ECTL_PANEL_LONG_SIDE + 5 * ECTL_WIDEST_VECTOR,
-    ECTL_PIECE_WORDS = ECTL_PANEL_LONG_SIDE / 2, /* a factor takes under 12 bits for each code */
-};
+constexpr int ECTL_FACTOR_ROOM = ECTL_LAYER_RANK * ECTL_PANEL_LONG_SIDE;
+constexpr int ECTL_LONGEST_SIDES = ECTL_PANEL_LONG_SIDE + ECTL_PANEL_ENTRIES / ECTL_PANEL_LONG_SIDE;
+constexpr int ECTL_RUN_ROOM = ECTL_PANEL_LONG_SIDE + 5 * ECTL_WIDEST_VECTOR;
+constexpr int ECTL_PIECE_WORDS =
+    ECTL_PANEL_LONG_SIDE / 2; /* a factor takes under 12 bits for each code */
 
 typedef struct {
     /* The left ones, times their weights, and then the right ones. Each is a padded row. */

@@ -1,10 +1,10 @@
 /* The p-norm of some thousands of values at most, summed in one order on any vector width. */
 #include "kernels/peak.h"
 
-enum { SUMS = 32 };
+constexpr int SUMS = 32;
 
 INLINE float sum_of_powers(bool squares, const float *values, size_t count, float factor) {
-    vf sums[SUMS / LANES] = {{0}};
+    vf sums[SUMS / LANES] = {};
     size_t at = 0;
     for (; at + SUMS <= count; at += SUMS) {
         for (size_t i = 0; i < SUMS / LANES; i++) {
@@ -22,8 +22,8 @@ INLINE float sum_of_powers(bool squares, const float *values, size_t count, floa
 }
 
 ROUTINE double odd_norm(const float *values, size_t count, double p, double largest) {
-    enum { AT_ONCE = 64 };
-    double sums[AT_ONCE] = {0};
+    constexpr int AT_ONCE = 64;
+    double sums[AT_ONCE] = {};
     for (size_t at = 0; at < count; at += AT_ONCE) {
         const size_t length = ectl_min(AT_ONCE, count - at);
         double logs[AT_ONCE];

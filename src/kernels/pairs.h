@@ -8,7 +8,8 @@
 #include "kernels/layers.h"
 
 /* The largest magnitudes in a rounded panel, and in what it is multiplied by. */
-enum { PANEL_STEPS = 2047, FACTOR_STEPS = 1023 };
+constexpr int PANEL_STEPS = 2047;
+constexpr int FACTOR_STEPS = 1023;
 
 static_assert((int64_t)PANEL_STEPS * FACTOR_STEPS * ECTL_PANEL_LONG_SIDE <= INT32_MAX,
               "no sum overflows");

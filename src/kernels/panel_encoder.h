@@ -85,7 +85,7 @@ ROUTINE grid write_factors(fitting *fit, fitted_factor *factors, size_t stride, 
     const size_t count = factors->count;
     const size_t padded = ectl_padded(count);
     const float levels = (float)ectl_exp2(fit->fineness);
-    int32_t(*runs)[ECTL_RUN_ROOM] = own_runs(fit->room);
+    int32_t (*runs)[ECTL_RUN_ROOM] = own_runs(fit->room);
     uint16_t *narrow = (uint16_t *)fit->room->narrow[0];
     COMMON uint32_t lengths[ECTL_LAYER_RANK];
     crew_meets();
@@ -122,9 +122,9 @@ INLINE uint16_t nearest_bf16(double weight) {
 
 /* One weight at a time, from 0. No move adds to the error, so that never exceeds the panel. */
 ROUTINE void fit_weights(grid left_gram, grid right_gram, const double *overlaps, uint8_t *head) {
-    enum { SWEEPS = 2 };
+    constexpr int SWEEPS = 2;
     const size_t rank = left_gram.rows;
-    double weights[ECTL_LAYER_RANK] = {0};
+    double weights[ECTL_LAYER_RANK] = {};
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         for (size_t own = 0; own < rank; own++) {
             const float *left = left_gram.data + own * left_gram.stride;

@@ -5,8 +5,8 @@
 
 /* Two maxima in turn, so that each waits less for the one before. */
 INLINE vi peak_of(ectl_dtype dtype, const void *data, size_t count) {
-    vi even = {0};
-    vi odd = {0};
+    vi even = {};
+    vi odd = {};
     EACH_VECTOR(count, {
         prefetch(data, i * ectl_dtype_size(dtype) + PREFETCH_BYTES);
         vi largest = vi_max(even, vf_keys(load_as_float(data, dtype, i, lanes)));

@@ -8,7 +8,9 @@
 
 #include "kernels/kernels.h"
 
-enum { GROUP = 16, VECTORS_PER_GROUP = GROUP / LANES, GROUPS_AT_ONCE = (LANES + 1) / 2 };
+constexpr int GROUP = 16;
+constexpr int VECTORS_PER_GROUP = GROUP / LANES;
+constexpr int GROUPS_AT_ONCE = (LANES + 1) / 2;
 
 typedef loose_u16 plane;
 
@@ -31,13 +33,13 @@ INLINE void pack_groups(const int32_t *codes, size_t groups, size_t width, plane
 #if LANES < 16
 /* Without mask registers, lanes of 16 bits take a third of the instructions. */
 INLINE void unpack_narrow_groups(const plane *planes, size_t groups, size_t width, int32_t *codes) {
-    enum { PIECES = VECTORS_PER_GROUP / 2 };
+    constexpr int PIECES = VECTORS_PER_GROUP / 2;
     typedef uint16_t narrow __attribute__((vector_size(sizeof(vi))));
     static const union {
         uint16_t each[GROUP];
         narrow piece[PIECES];
     } places = {{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768}};
-    narrow held[GROUPS_AT_ONCE * PIECES] = {{0}};
+    narrow held[GROUPS_AT_ONCE * PIECES] = {};
     for (size_t bit = width; bit-- > 0;) {
         for (size_t i = 0; i < groups * PIECES; i++) {
             const narrow place = places.piece[i % PIECES];
@@ -59,7 +61,7 @@ INLINE void unpack_groups(const plane *planes, size_t groups, size_t width, int3
         return;
     }
 #endif
-    vi held[GROUPS_AT_ONCE * VECTORS_PER_GROUP] = {{0}};
+    vi held[GROUPS_AT_ONCE * VECTORS_PER_GROUP] = {};
     vi weight = vi_all(1);
     for (size_t bit = 0; bit < width; bit++, weight += weight) {
         for (size_t i = 0; i < groups * VECTORS_PER_GROUP; i++) {

@@ -10,7 +10,7 @@
 
 typedef enum { OF_FLOATS, OF_PAIRS, OF_LEVELS } product_kind;
 
-enum { SUMS_AT_ONCE = 8 }; /* enough to hide the delay of an addition */
+constexpr int SUMS_AT_ONCE = 8; /* enough to hide the delay of an addition */
 
 INLINE void store_sum(product_kind kind, const ectl_product *job, char *target, vf sum,
                       size_t lanes) {
@@ -29,8 +29,8 @@ INLINE void multiply_block(product_kind kind, const ectl_product *job, size_t ro
     const float *lefts[SUMS_AT_ONCE];
     for (size_t i = 0; i < rows; i++)
         lefts[i] = job->left + ectl_min(row + i, job->rows - 1) * job->left_stride;
-    vf sums[SUMS_AT_ONCE] = {{0}};
-    vi whole_sums[SUMS_AT_ONCE] = {{0}};
+    vf sums[SUMS_AT_ONCE] = {};
+    vi whole_sums[SUMS_AT_ONCE] = {};
     const float *right = job->right + column;
     for (size_t k = job->inner, at = 0; k > 0;
          k--, at += job->left_step, right += job->right_stride) {
@@ -85,9 +85,7 @@ static void add_product(const ectl_product *job) {
 }
 
 /* Working room for one vector of the crew. */
-INLINE int32_t (*own_runs(ectl_panel_room *room))[ECTL_RUN_ROOM] {
-    return room->decoded.runs;
-}
+INLINE int32_t (*own_runs(ectl_panel_room *room)) [ECTL_RUN_ROOM] { return room->decoded.runs; }
 
 static ectl_key panel_peak(const ectl_panel_job *job, const ectl_panel_room *room) {
     return peak(room->values, ECTL_FP32, job->rows * job->columns);

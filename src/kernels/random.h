@@ -4,7 +4,8 @@
 
 #include "kernels/kernels.h"
 
-enum { PHILOX_ROUNDS = 7, COUNTERS_PER_BLOCK = 16 };
+constexpr int PHILOX_ROUNDS = 7;
+constexpr int COUNTERS_PER_BLOCK = 16;
 
 typedef struct {
     vu word[4];
@@ -26,7 +27,7 @@ INLINE philox_state philox_round(philox_state x, uint64_t key, uint32_t round) {
  * rounding as twice the work.
  */
 ROUTINE void draw(ectl_stream stream, uint64_t first_block, size_t blocks, uint32_t *numbers) {
-    enum { AT_ONCE = LANES < COUNTERS_PER_BLOCK ? 2 : 1 }; /* one hides the other's delays */
+    constexpr int AT_ONCE = LANES < COUNTERS_PER_BLOCK ? 2 : 1; /* one hides the other's delays */
     for (size_t i = 0; i < blocks * COUNTERS_PER_BLOCK; i += (size_t)AT_ONCE * LANES) {
         const uint64_t counter = first_block * COUNTERS_PER_BLOCK + i;
         philox_state x[AT_ONCE];

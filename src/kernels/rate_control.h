@@ -53,7 +53,7 @@ INLINE factor_coding round_at(fitted_factor *one, float levels, int32_t *codes) 
  */
 ROUTINE double fill_bits(fitted_factor *factors, size_t count, size_t bits, double tolerance,
                          double fineness, int32_t *codes) {
-    enum { MOST_TRIES = 24 };
+    constexpr int MOST_TRIES = 24;
     double fits = -HUGE_VAL;
     double too_fine = HUGE_VAL;
     for (int tries = 0; tries < MOST_TRIES; tries++) {

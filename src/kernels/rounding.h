@@ -6,15 +6,15 @@
 #include "kernels/peak.h"
 #include "kernels/random.h"
 
-enum { NEAR = 32 }; /* the most rungs for which a lookup is fastest */
+constexpr int NEAR = 32; /* the most rungs for which a lookup is fastest */
 
 typedef struct {
     vi least;
     vi greatest;
 } extent;
 
-INLINE extent no_extent(void) {
-    return (extent){vi_all(INT32_MAX), {0}};
+INLINE extent no_extent() {
+    return (extent){vi_all(INT32_MAX), {}};
 }
 
 INLINE void widen(extent *seen, vi x, size_t lanes) {
@@ -190,7 +190,7 @@ ROUTINE ectl_shape round_to_powers(const ectl_rounding *how, ectl_rungs *table,
         draw(how->stream, piece->first / ECTL_DRAWN, ectl_ceil_div(piece->count, ECTL_DRAWN),
              numbers);
     const extent seen = how->random ? round_powers(how, table, *piece, numbers)
-                                    : round_powers(how, table, *piece, NULL);
+                                    : round_powers(how, table, *piece, nullptr);
     const int32_t least = vi_smallest(seen.least);
     const int32_t top = vi_largest(seen.greatest);
     if (least > 0 || top < NEAR)
@@ -208,9 +208,7 @@ INLINE vi nearest_step(vf x, float steps_per_unit) {
 }
 
 /* To the nearest step. If there are too many, `codes` gets the rounded values themselves. */
-ROUTINE ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *table,
-                                  const ectl_piece *given) {
-    (void)table;
+ROUTINE ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *, const ectl_piece *given) {
     const ectl_piece piece = *given;
     const float step = (float)how->ladder.lowest;
     const float steps_per_unit = (float)(1 / how->ladder.lowest);
@@ -233,10 +231,7 @@ ROUTINE ectl_shape round_to_steps(const ectl_rounding *how, ectl_rungs *table,
 }
 
 /* To one step, unless it is zero or subnormal. */
-ROUTINE ectl_shape round_to_signs(const ectl_rounding *how, ectl_rungs *table,
-                                  const ectl_piece *given) {
-    (void)how;
-    (void)table;
+ROUTINE ectl_shape round_to_signs(const ectl_rounding *, ectl_rungs *, const ectl_piece *given) {
     const ectl_piece piece = *given;
     extent seen = no_extent();
     EACH_VECTOR(piece.count, {

@@ -6,7 +6,7 @@
 #include "kernels/dtypes.h"
 #include "kernels/rule.h"
 
-enum { PREFETCH_ENTRIES = PREFETCH_BYTES / sizeof(float) };
+constexpr int PREFETCH_ENTRIES = PREFETCH_BYTES / sizeof(float);
 
 typedef struct {
     vi gradient;
@@ -15,7 +15,7 @@ typedef struct {
 
 INLINE void advance_vector(const ectl_stretch *s, size_t i, size_t lanes, peaks *seen) {
     vf g = load_as_float(s->g, s->dtype, i, lanes);
-    vf h = s->h ? vf_load(s->h + i, lanes) : (vf){0};
+    vf h = s->h ? vf_load(s->h + i, lanes) : (vf){};
     vf u = g - h;
     vf v = u;
     if (s->e) {
@@ -57,14 +57,14 @@ INLINE void combine_typed(ectl_dtype dtype, float *mean_m, float *h, float beta,
                           bool past_cache, size_t count) {
     EACH_VECTOR(count, {
         vf m = vf_load(mean_m + i, lanes);
-        vf mean_h = h ? vf_load(h + i, lanes) : (vf){0};
+        vf mean_h = h ? vf_load(h + i, lanes) : (vf){};
         if (past_cache && lanes == LANES)
             vi_store_past_cache((float *)direction + i, (vi)(mean_h + m));
         else
             store_as(direction, dtype, i, mean_h + m, lanes);
         if (h)
             vf_store(h + i, taken_in(mean_h, beta, m), lanes);
-        vf_store(mean_m + i, (vf){0}, lanes);
+        vf_store(mean_m + i, (vf){}, lanes);
     });
 }
 
@@ -82,7 +82,7 @@ INLINE void prefetch_stretch(const ectl_stretch *s, size_t i) {
 }
 
 INLINE unsigned advance_stretch(ectl_stretch s) {
-    peaks seen = {{0}, {0}};
+    peaks seen = {{}, {}};
     EACH_VECTOR(s.count, {
         prefetch_stretch(&s, i);
         advance_vector(&s, i, lanes, &seen);
@@ -111,9 +111,9 @@ static unsigned advance(const ectl_stretch *stretch) {
 static size_t take_in(const ectl_batch *m, size_t entry, ectl_range range, void *e, void *h,
                       float beta) {
     if (!h)
-        return take_in_entries(m, entry, range, e, NULL, beta);
+        return take_in_entries(m, entry, range, e, nullptr, beta);
     return e ? take_in_entries(m, entry, range, e, h, beta)
-             : take_in_entries(m, entry, range, NULL, h, beta);
+             : take_in_entries(m, entry, range, nullptr, h, beta);
 }
 
 /* NOLINTEND(bugprone-branch-clone,misc-redundant-expression) */
@@ -122,7 +122,7 @@ INLINE void replay_typed(ectl_dtype dtype, ectl_stretch s) {
     s.dtype = dtype;
     EACH_VECTOR(s.count, {
         prefetch_stretch(&s, i);
-        vf u = load_as_float(s.g, dtype, i, lanes) - (s.h ? vf_load(s.h + i, lanes) : (vf){0});
+        vf u = load_as_float(s.g, dtype, i, lanes) - (s.h ? vf_load(s.h + i, lanes) : (vf){});
         vf v = s.e ? compressor_input(vf_load(s.new_e + i, lanes), u, s.eta) : u;
         store_as(s.v, ECTL_FP32, i, v, lanes);
     });

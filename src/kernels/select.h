@@ -1,7 +1,7 @@
 /* Selection by magnitude. */
 #include "kernels/kernels.h"
 
-enum { PIVOT_SAMPLE = 16 };
+constexpr int PIVOT_SAMPLE = 16;
 
 static ectl_tally tally(const float *values, size_t count, ectl_key key) {
     size_t above = 0;
@@ -36,10 +36,10 @@ static ectl_key sampled_pivot(const float *values, size_t count, size_t keep) {
     size_t rank = count == taken ? keep - 1 : 2 + (keep - 1) * (PIVOT_SAMPLE - 4) / count;
 
     /* The smallest key that at most `rank` others exceed. */
-    vi inverted = {0};
+    vi inverted = {};
     for (size_t i = 0; i < PIVOT_SAMPLE; i += LANES) {
         vi keys = vi_load(sample + i, LANES);
-        vi exceeded_by = {0};
+        vi exceeded_by = {};
         for (size_t other = 0; other < PIVOT_SAMPLE; other++)
             exceeded_by -= sample[other] > keys;
         inverted = vi_max(inverted, (keys ^ ECTL_KEY_MASK) & (exceeded_by <= (int32_t)rank));
@@ -93,7 +93,7 @@ INLINE size_t collect_vector(const float *values, size_t lanes, ectl_key floor, 
  */
 static size_t collect(const float *values, size_t count, ectl_key floor, size_t first_offset,
                       ectl_entries found, ectl_upcoming upcoming) {
-    enum { LINE = 16 };
+    constexpr int LINE = 16;
     size_t total = 0;
     size_t done = 0;
     while (LANES < LINE && done + LINE <= count) {

@@ -30,9 +30,10 @@ INLINE void insert_pick(vi pick, size_t taken, int32_t *free_before) {
  */
 static void draw_subsets(ectl_stream stream, uint32_t length, const int32_t *counts,
                          ectl_subsets *subsets) {
-    _Static_assert((int)ECTL_LEAVES_AT_ONCE == COUNTERS_PER_BLOCK, "a leaf has its own counters");
-    enum { BLOCKS = 4, PICKS = 2 * BLOCKS };
-    _Alignas(64) uint32_t numbers[BLOCKS * ECTL_DRAWN];
+    static_assert((int)ECTL_LEAVES_AT_ONCE == COUNTERS_PER_BLOCK, "a leaf has its own counters");
+    constexpr int BLOCKS = 4;
+    constexpr int PICKS = 2 * BLOCKS;
+    alignas(64) uint32_t numbers[BLOCKS * ECTL_DRAWN];
     const size_t most = (size_t)peak(counts, ECTL_FP32, ECTL_LEAVES_AT_ONCE);
     for (size_t taken = 0; taken < most; taken++) {
         if (taken % PICKS == 0)

@@ -20,7 +20,9 @@ INLINE grid grid_at(float *data, size_t rows, size_t columns) {
     return (grid){data, rows, columns, ectl_padded(columns)};
 }
 
-enum { AS_IT_IS = 0, LEFT_TRANSPOSED = 1, IN_PAIRS = 2 };
+constexpr int AS_IT_IS = 0;
+constexpr int LEFT_TRANSPOSED = 1;
+constexpr int IN_PAIRS = 2;
 
 ROUTINE grid product_of(unsigned how, grid left, grid right, float *target) {
     const bool turned = how & LEFT_TRANSPOSED;
@@ -65,8 +67,8 @@ INLINE grid column_wise(const ectl_panel_job *job, ectl_panel_room *room) {
 
 /* Of rows that are padded with zeros, in one order on any vector width. */
 ROUTINE float dot_product(const float *one, const float *other, size_t count) {
-    enum { VECTORS = ECTL_WIDEST_VECTOR / LANES };
-    vf sums[VECTORS] = {{0}};
+    constexpr int VECTORS = ECTL_WIDEST_VECTOR / LANES;
+    vf sums[VECTORS] = {};
     for (size_t at = 0; at < count; at += ECTL_WIDEST_VECTOR)
         for (size_t i = 0; i < VECTORS; i++)
             if (at + i * LANES < count)
@@ -84,7 +86,7 @@ ROUTINE float dot_product(const float *one, const float *other, size_t count) {
  * Elimination turns [gram, I] into [R, inverse of R'], where gram = R' R.
  */
 CALLED grid whitener_of(grid gram, float ridge, ectl_panel_room *room) {
-    float(*rows)[2 * ECTL_LAYER_RANK] = room->elimination;
+    float (*rows)[2 * ECTL_LAYER_RANK] = room->elimination;
     for (size_t i = 0; i < gram.rows && place_in_crew() == 0; i++) {
         const float *squares = gram.data + i * gram.stride;
         const float least = ridge * squares[i];

@@ -6,7 +6,9 @@
 #include "kernels/planes.h"
 #include "kernels/rounding.h"
 
-enum { COLUMNS = 16, ROWS = ECTL_TILE / COLUMNS, ROW_BYTES = 4 * COLUMNS };
+constexpr int COLUMNS = 16;
+constexpr int ROWS = ECTL_TILE / COLUMNS;
+constexpr int ROW_BYTES = 4 * COLUMNS;
 
 INLINE vi counted_from(vi codes, int32_t bottom) {
     return vi_max(codes - 2 * bottom, vi_all(0));
@@ -15,7 +17,7 @@ INLINE vi counted_from(vi codes, int32_t bottom) {
 INLINE void pack_columns(unsigned width, const int32_t *codes, int32_t bottom, uint8_t *target) {
     for (size_t column = 0; column < COLUMNS; column += LANES) {
         uint8_t *words = target + 4 * column;
-        vu word = {0};
+        vu word = {};
         UNROLL(32)
         for (unsigned row = 0; row < ROWS; row++) {
             vu code =

@@ -13,7 +13,7 @@ typedef struct {
 } level_fit;
 
 /* Means are summed as integers, which gives one result in any order and so on any vector width. */
-enum { FIXED_ONE = 1 << 23 };
+constexpr int FIXED_ONE = 1 << 23;
 
 INLINE float fixed_mean(int32_t sum, size_t count, float top) {
     return (float)((double)sum / ((double)count * (double)FIXED_ONE) * (double)top);
@@ -22,7 +22,7 @@ INLINE float fixed_mean(int32_t sum, size_t count, float top) {
 /* One level at the mean; or two, at the means of the values on either side of it. */
 ROUTINE level_fit fit_means(const float *values, size_t count, float top, bool two,
                             int32_t *level) {
-    vi sums = {0};
+    vi sums = {};
     EACH_VECTOR(count, {
         vi fixed = __builtin_convertvector(
             (vf)vf_keys(vf_load(values + i, lanes)) / top * (float)FIXED_ONE, vi);
@@ -31,8 +31,8 @@ ROUTINE level_fit fit_means(const float *values, size_t count, float top, bool t
     });
     const int32_t sum = (int32_t)vu_sum((vu)sums);
     const int32_t split = two ? sum / (int32_t)count : FIXED_ONE;
-    vi upper_sums = {0};
-    vi upper_counts = {0};
+    vi upper_sums = {};
+    vi upper_counts = {};
     EACH_VECTOR(count, {
         vi fixed = vi_load(level + i, lanes);
         vi upper = fixed > split;

@@ -6,11 +6,12 @@
 #include "compress/compressor.h"
 
 /* In floats. A hundredth of the vector must also hold the header, and a transport's framing. */
-enum { FRAMING = 46, FEWEST = 448 };
+constexpr int FRAMING = 46;
+constexpr int FEWEST = 448;
 
-enum { GENEROUS = 4096 }; /* floats that take little more than the network's delay */
+constexpr int GENEROUS = 4096; /* floats that take little more than the network's delay */
 
-enum { NARROWEST = 6 }; /* a narrower matrix has too few factors to leave out */
+constexpr int NARROWEST = 6; /* a narrower matrix has too few factors to leave out */
 
 bool ectl_is_auto(const char *name) {
     return !name || strcmp(name, "auto") == 0;
@@ -18,7 +19,7 @@ bool ectl_is_auto(const char *name) {
 
 bool ectl_needs_shapes(const char *compressor) {
     ectl_spec spec;
-    return compressor && ectl_spec_parse(compressor, 1, &spec, NULL) == ECTL_OK &&
+    return compressor && ectl_spec_parse(compressor, 1, &spec, nullptr) == ECTL_OK &&
            spec.family->needs_shapes;
 }
 

@@ -70,7 +70,7 @@ ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tun
 static ectl_status allocate_vectors(ectl_client *client, ectl_error *error) {
     const ectl_setup *setup = &client->setup;
     const size_t carried = ectl_carried_vectors(setup);
-    client->h = client->carried = client->carried_before = NULL;
+    client->h = client->carried = client->carried_before = nullptr;
     if (!ectl_allocate_vectors(setup, setup->keeps_h, &client->h) ||
         !ectl_allocate_vectors(setup, carried, &client->carried) ||
         !ectl_allocate_vectors(setup, client->allows_rollback ? carried : 0,
@@ -102,7 +102,7 @@ static ectl_status initialise(ectl_client *client, const ectl_settings *settings
 
 ectl_status ectl_client_create(const ectl_settings *settings, uint32_t id, ectl_client **client,
                                ectl_error *error) {
-    *client = NULL;
+    *client = nullptr;
     if (id >= ECTL_MAX_CLIENTS)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "a client's id must be below 2^24");
     ectl_client *made = ectl_allocate(1, sizeof *made);

@@ -48,7 +48,7 @@ ectl_status ectl_client_apply_tuning(ectl_client *client, const ectl_tuning *tun
                                      ectl_error *error);
 
 static inline float *ectl_client_e(const ectl_client *client) {
-    return client->setup.keeps_e ? client->carried : NULL;
+    return client->setup.keeps_e ? client->carried : nullptr;
 }
 
 /* Writes a range of the true e and h, where kept and not NULL. The targets start at the range, and

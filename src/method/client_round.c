@@ -11,7 +11,7 @@ static void pass_part(ectl_client *client, const ectl_step *step, size_t part) {
     ectl_client_forget_sent(client);
     const float beta = ectl_beta_of_round(client);
     client->sent.e = step->new_e;
-    client->sent.h = part + 1 == ectl_part_count(client) && beta > 0 ? client->h : NULL;
+    client->sent.h = part + 1 == ectl_part_count(client) && beta > 0 ? client->h : nullptr;
     client->sent.beta = beta;
 }
 
@@ -37,7 +37,7 @@ static ectl_message header_of(const ectl_client *client) {
         .dim = client->setup.dim,
         .beta = ectl_beta_of_round(client),
         .part_count = ectl_part_count(client),
-        .slice = client->h ? client->h + slice.begin : NULL,
+        .slice = client->h ? client->h + slice.begin : nullptr,
         .slice_length = slice.end - slice.begin,
     };
 }
@@ -76,7 +76,7 @@ static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradien
         end += label_part(client, part, (ectl_outcome){payload, step.alarms}, bytes + end);
     }
     const ectl_message header = header_of(client);
-    uint8_t *copy = dense_start ? NULL : codec->message_copy;
+    uint8_t *copy = dense_start ? nullptr : codec->message_copy;
     *size = ectl_message_seal(&header, end, client->setup.machine, bytes, copy);
     if (copy)
         client->sent.payload.data = copy + end - client->sent.payload.size;
@@ -92,7 +92,7 @@ static ectl_status encode_on_host(ectl_client *client, const ectl_input *gradien
 static const ectl_arrival *run_on_gpu(ectl_client *client, const ectl_input *gradient,
                                       const ectl_message *header, uint8_t *bytes) {
     void *dense_start =
-        ectl_is_dense_start(client) ? bytes + ECTL_HEADER_SIZE + ECTL_LABEL_SIZE : NULL;
+        ectl_is_dense_start(client) ? bytes + ECTL_HEADER_SIZE + ECTL_LABEL_SIZE : nullptr;
     for (size_t part = 0; part < header->part_count; part++) {
         ectl_step step;
         ectl_begin_step(client, gradient, part, &step);
@@ -102,7 +102,7 @@ static const ectl_arrival *run_on_gpu(ectl_client *client, const ectl_input *gra
         pass_part(client, &step, part);
     }
     if (client->allows_rollback && !dense_start)
-        return ectl_cuda()->finish_round(client->codec.encoder, NULL, &(ectl_pending){0});
+        return ectl_cuda()->finish_round(client->codec.encoder, nullptr, &(ectl_pending){});
     const ectl_arrival *arrival =
         ectl_cuda()->finish_round(client->codec.encoder, bytes, &client->sent);
     ectl_client_forget_sent(client);
@@ -115,7 +115,7 @@ static uint32_t sum_before_values(const ectl_client *client, const ectl_arrival 
     const size_t first = begin / 4 * 4;
     const size_t end = ectl_min(ectl_ceil_div(values_at, 4) * 4, arrival->size);
     return client->setup.machine.kernels->checksum(arrival->bytes + first, end - first, first / 4,
-                                                   NULL);
+                                                   nullptr);
 }
 
 /* The checksum is a sum over words, so the GPU's needs mending only where we write. */
@@ -143,7 +143,7 @@ static size_t complete_dense_start(ectl_client *client, ectl_message header, ect
                                    uint8_t *bytes) {
     const size_t end = ECTL_HEADER_SIZE + label_part(client, 0, outcome, bytes + ECTL_HEADER_SIZE);
     header.slice = memset(bytes + end, 0, header.slice_length * sizeof(float));
-    return ectl_message_seal(&header, end, client->setup.machine, bytes, NULL);
+    return ectl_message_seal(&header, end, client->setup.machine, bytes, nullptr);
 }
 
 static ectl_status encode_on_gpu(ectl_client *client, const ectl_input *gradient,

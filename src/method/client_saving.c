@@ -55,7 +55,7 @@ ectl_status ectl_client_export(const ectl_client *client, void *state, size_t ca
         ectl_copy(&client->setup, carried, client->carried, carried_size(client) / sizeof(float));
     ectl_client_write_state(client, (ectl_range){0, client->setup.dim}, carried,
                             carried + carried_size(client));
-    ectl_envelope_seal(&envelope, client->setup.machine, state, size, NULL);
+    ectl_envelope_seal(&envelope, client->setup.machine, state, size, nullptr);
     return ectl_device_status(&client->setup, error);
 }
 
@@ -89,7 +89,7 @@ ectl_status ectl_client_import(ectl_client *client, const void *state, size_t si
     ectl_tuning tuning;
     if (peak >= limit || fields.compressor[ECTL_SPEC_SIZE - 1] != '\0' ||
         ectl_tuning_resolve(ectl_footing_of(setup), fields.compressor, fields.eta, fields.beta,
-                            &tuning, NULL) != ECTL_OK)
+                            &tuning, nullptr) != ECTL_OK)
         return ECTL_FAIL(error, ECTL_MALFORMED,
                          "the client state holds NaN, infinity or a value out of range");
     ECTL_TRY(ectl_client_apply_tuning(client, &tuning, error));

@@ -2,7 +2,7 @@
 #include "base/status.h"
 #include "method/client.h"
 
-enum { IN_CACHE = 1 << 14 };
+constexpr int IN_CACHE = 1 << 14;
 
 typedef struct {
     const ectl_client *client;
@@ -13,7 +13,7 @@ typedef struct {
 
 static char *copy_range(const writing *job, char *target, const float *stored, ectl_range range) {
     if (!target || !stored)
-        return NULL;
+        return nullptr;
     target += (range.begin - job->range.begin) * sizeof(float);
     if (target != (const char *)(stored + range.begin))
         memcpy(target, stored + range.begin, (range.end - range.begin) * sizeof(float));
@@ -33,8 +33,8 @@ static void write_share(void *context, ectl_part part) {
         ectl_range range = {first + at, first + ectl_min(at + piece, share.end)};
         char *e = copy_range(job, job->e, ectl_client_e(client), range);
         char *h = copy_range(job, job->h, client->h, range);
-        ectl_reader_take_in(&sent, range, client->sent.e ? e : NULL, client->sent.h ? h : NULL,
-                            client->sent.beta);
+        ectl_reader_take_in(&sent, range, client->sent.e ? e : nullptr,
+                            client->sent.h ? h : nullptr, client->sent.beta);
     }
 }
 
@@ -50,10 +50,10 @@ void ectl_client_write_state(const ectl_client *client, ectl_range range, void *
     if (h && client->h)
         ectl_copy(setup, h, client->h + range.begin, range.end - range.begin);
     if (sent->payload.count > 0)
-        ectl_cuda()->take_in(
-            client->codec.encoder,
-            &(ectl_pending){sent->payload, sent->e ? e : NULL, sent->h ? h : NULL, sent->beta},
-            range);
+        ectl_cuda()->take_in(client->codec.encoder,
+                             &(ectl_pending){sent->payload, sent->e ? e : nullptr,
+                                             sent->h ? h : nullptr, sent->beta},
+                             range);
 }
 
 void ectl_client_settle(ectl_client *client) {
@@ -95,8 +95,8 @@ ectl_status ectl_client_read(const ectl_client *client, float *e, float *h, ectl
             ectl_clear(setup, e + stripe.begin, own.end - own.begin);
         if (h && !client->h)
             ectl_clear(setup, h + stripe.begin, own.end - own.begin);
-        ectl_client_write_state(client, own, e ? e + stripe.begin : NULL,
-                                h ? h + stripe.begin : NULL);
+        ectl_client_write_state(client, own, e ? e + stripe.begin : nullptr,
+                                h ? h + stripe.begin : nullptr);
     }
     return ectl_device_status(setup, error);
 }
@@ -113,7 +113,7 @@ static ectl_key peak_with_sent(const ectl_client *client, bool of_h) {
     ectl_key peak = 0;
     for (uint64_t at = 0; at < client->setup.dim; at += IN_CACHE) {
         const ectl_range range = {at, ectl_min(at + IN_CACHE, client->setup.dim)};
-        ectl_client_write_state(client, range, of_h ? NULL : piece, of_h ? piece : NULL);
+        ectl_client_write_state(client, range, of_h ? nullptr : piece, of_h ? piece : nullptr);
         const ectl_key found =
             client->setup.machine.kernels->peak(piece, ECTL_FP32, range.end - at);
         peak = found > peak ? found : peak;

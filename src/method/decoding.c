@@ -6,7 +6,7 @@
 
 static ectl_status open_checked(ectl_bytes bytes, ectl_term *parts, ectl_message *opened,
                                 ectl_error *error) {
-    const ectl_kernels *kernels = ectl_kernels_named(NULL);
+    const ectl_kernels *kernels = ectl_kernels_named(nullptr);
     ECTL_TRY(ectl_message_open(bytes, parts, ECTL_MAX_REPEATS, opened, error));
     ECTL_TRY(ectl_message_check_whole(bytes, kernels, opened, error));
     return ectl_message_check_values(bytes, kernels, opened, error);
@@ -14,7 +14,7 @@ static ectl_status open_checked(ectl_bytes bytes, ectl_term *parts, ectl_message
 
 ectl_status ectl_message_decode(const void *message, size_t size, uint64_t begin, uint64_t end,
                                 float *values, ectl_error *error) {
-    const ectl_kernels *kernels = ectl_kernels_named(NULL);
+    const ectl_kernels *kernels = ectl_kernels_named(nullptr);
     ectl_message opened;
     ectl_term parts[ECTL_MAX_REPEATS];
     ECTL_TRY(open_checked((ectl_bytes){message, size}, parts, &opened, error));
@@ -40,7 +40,7 @@ static ectl_status add_message(ectl_machine machine, ectl_bytes message, double 
     ECTL_TRY(
         ectl_layout_check_outputs(&(ectl_layout){.dim = opened.dim}, arrays, array_count, error));
     ECTL_TRY(machine.backend->prepare(&machine, &opened, 1, arrays, array_count, error));
-    machine.team = NULL; /* there is one reader */
+    machine.team = nullptr; /* there is one reader */
     ectl_reader reader;
     for (size_t part = 0; part < opened.part_count && parts[part].steers; part++)
         machine.backend->sum(&machine,
@@ -56,7 +56,7 @@ static ectl_status add_message(ectl_machine machine, ectl_bytes message, double 
 
 ectl_status ectl_message_add(const void *message, size_t size, double factor,
                              const ectl_output *arrays, size_t array_count, ectl_error *error) {
-    const ectl_machine host = {.kernels = ectl_kernels_named(NULL), .backend = &ectl_host};
+    const ectl_machine host = {.kernels = ectl_kernels_named(nullptr), .backend = &ectl_host};
     return add_message(host, (ectl_bytes){message, size}, factor, arrays, array_count, error);
 }
 

@@ -4,12 +4,11 @@
 #include "base/status.h"
 #include "method/setup.h"
 
-enum {
-    FEW_BYTES = 1 << 16, /* a round's time is then the network's delay */
-    SLICE_BYTES = 2048,  /* the least in a slice's message, so that its header hardly counts */
-    DENSE_SLICE_BYTES = 1 << 16,
-    TURN_BYTES = 4096, /* what a second turn of the network is worth */
-};
+constexpr int FEW_BYTES = 1 << 16; /* a round's time is then the network's delay */
+constexpr int SLICE_BYTES =
+    2048; /* the least in a slice's message, so that its header hardly counts */
+constexpr int DENSE_SLICE_BYTES = 1 << 16;
+constexpr int TURN_BYTES = 4096; /* what a second turn of the network is worth */
 
 /* About twice the size of a client's message. */
 static void usual_downlink(const ectl_description *uplink, char *spec) {
@@ -28,7 +27,7 @@ static void usual_downlink(const ectl_description *uplink, char *spec) {
 /* In slices, a count would be kept in each. */
 static bool keeps_a_count(const ectl_description *codec) {
     ectl_spec spec;
-    return ectl_spec_parse(codec->compressor, codec->dim, &spec, NULL) == ECTL_OK &&
+    return ectl_spec_parse(codec->compressor, codec->dim, &spec, nullptr) == ECTL_OK &&
            spec.amount.count > 0 && spec.block == 0 && !spec.family->needs_shapes;
 }
 

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -13,7 +14,7 @@
 static uint64_t length_of(const ectl_array *array) {
     uint64_t length = 1;
     for (size_t axis = 0; axis < array->axes; axis++)
-        if (__builtin_mul_overflow(length, array->shape[axis], &length) || length > ECTL_MAX_DIM)
+        if (ckd_mul(&length, length, array->shape[axis]) || length > ECTL_MAX_DIM)
             length = ECTL_MAX_DIM + 1;
     return length;
 }
@@ -21,7 +22,7 @@ static uint64_t length_of(const ectl_array *array) {
 ectl_status ectl_layout_measure(const ectl_settings *settings, uint64_t *dim, ectl_error *error) {
     *dim = settings->array_count > 0 ? 0 : settings->dim;
     for (size_t i = 0; i < settings->array_count && *dim <= ECTL_MAX_DIM; i++) {
-        const ectl_array *array = settings->arrays ? &settings->arrays[i] : NULL;
+        const ectl_array *array = settings->arrays ? &settings->arrays[i] : nullptr;
         if (!array || !array->name || (array->axes > 0 && !array->shape))
             return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "array %zu lacks its name or its shape", i);
         *dim += length_of(array);

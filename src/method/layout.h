@@ -4,7 +4,7 @@
 
 #include "econtrol.h"
 
-enum { ECTL_NAME_SIZE = 96 }; /* names serve only in errors, so longer ones are cut */
+constexpr int ECTL_NAME_SIZE = 96; /* names serve only in errors, so longer ones are cut */
 
 typedef struct {
     uint64_t length;

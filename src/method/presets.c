@@ -40,10 +40,10 @@ static const ectl_preset presets[] = {
      .eta = ECTL_ONE, .beta = ECTL_SAFE_DELTA},
 };
 
-enum { PRESET_COUNT = sizeof presets / sizeof *presets };
+constexpr int PRESET_COUNT = sizeof presets / sizeof *presets;
 
 const ectl_item *ectl_method(size_t index) {
-    return index < PRESET_COUNT ? &presets[index].item : NULL;
+    return index < PRESET_COUNT ? &presets[index].item : nullptr;
 }
 
 ectl_status ectl_preset_named(const char *name, const ectl_preset **preset, ectl_error *error) {

@@ -2,7 +2,7 @@
 
 #include "base/status.h"
 
-enum { CHUNK = 1 << 16 };
+constexpr int CHUNK = 1 << 16;
 
 typedef struct {
     const ectl_setup *setup;

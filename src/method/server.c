@@ -40,7 +40,7 @@ static ectl_status initialise(ectl_server *server, const ectl_settings *settings
 
 ectl_status ectl_server_create(const ectl_settings *settings, uint32_t clients,
                                ectl_server **server, ectl_error *error) {
-    *server = NULL;
+    *server = nullptr;
     if (clients == 0 || clients > ECTL_MAX_CLIENTS)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "a server takes 1 to 2^24 clients");
     ectl_server *made = ectl_allocate(1, sizeof *made);

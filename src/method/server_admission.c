@@ -5,7 +5,7 @@
 #include "base/status.h"
 #include "method/server.h"
 
-enum { WORTH_SHARING = 1 << 18 }; /* bytes in a round */
+constexpr int WORTH_SHARING = 1 << 18; /* bytes in a round */
 
 double ectl_bound_after(const ectl_account *account, const ectl_message *message) {
     return fmax(account->bound, (double)ectl_magnitude_of(message->slice_peak)) +
@@ -77,7 +77,7 @@ static void admit_share(void *context, ectl_part part) {
     admitting *job = context;
     ectl_range share = ectl_share(part, job->count, 1);
     size_t i = share.begin;
-    while (i < share.end && admit_one(job->server, job->bytes, i, NULL) == ECTL_OK)
+    while (i < share.end && admit_one(job->server, job->bytes, i, nullptr) == ECTL_OK)
         i++;
     job->first_refused[part.index] = i < share.end ? i : SIZE_MAX;
 }
@@ -114,7 +114,7 @@ ectl_status ectl_server_admit(ectl_server *server, const ectl_bytes *messages, s
                          "%zu messages from %" PRIu32 " clients: one is repeated or foreign", count,
                          server->clients);
     bool worth_sharing = count > 1 && count * messages[0].size >= WORTH_SHARING;
-    ectl_team *team = worth_sharing ? server->setup.machine.team : NULL;
+    ectl_team *team = worth_sharing ? server->setup.machine.team : nullptr;
     admitting job = {.server = server, .bytes = messages, .count = count};
     ectl_team_run(team, admit_share, &job);
     for (unsigned part = 0; part < ectl_team_size(team); part++) {

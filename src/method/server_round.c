@@ -93,7 +93,7 @@ ectl_status ectl_server_aggregate(ectl_server *server, const ectl_bytes *message
                                   size_t message_count, const ectl_output *direction,
                                   size_t array_count, ectl_error *error) {
     ECTL_TRY(ectl_server_own_pieces(server, &direction, &array_count, error));
-    return run_round(server, messages, message_count, NULL, direction, array_count, error);
+    return run_round(server, messages, message_count, nullptr, direction, array_count, error);
 }
 
 ectl_status ectl_server_apply(ectl_server *server, const ectl_bytes *messages, size_t message_count,
@@ -122,7 +122,7 @@ ectl_status ectl_server_relay(ectl_server *server, const ectl_bytes *messages, s
         ECTL_TRY(ectl_layout_check_inputs(&setup->layout, marks, array_count, error));
         ECTL_TRY(ectl_slice_marks(&setup->slicing, server->direction, &marks, &array_count, error));
     }
-    ECTL_TRY(run_round(server, messages, message_count, NULL,
+    ECTL_TRY(run_round(server, messages, message_count, nullptr,
                        &(ectl_output){server->direction, setup->dim, ECTL_FP32}, 1, error));
     const ectl_status status =
         ectl_client_encode_slice(server->downlink, marks ? marks : &whole, marks ? array_count : 1,

@@ -18,7 +18,7 @@ typedef struct __attribute__((packed)) {
 
 static const ectl_envelope envelope = {"server state", "ECTS", 1, sizeof(header)};
 
-enum { SECTIONS = 4 };
+constexpr int SECTIONS = 4;
 
 /* What follows the header, in order. An absent section has size 0. */
 typedef struct {
@@ -53,9 +53,9 @@ size_t ectl_server_state_size(const ectl_server *server) {
 ectl_status ectl_server_export(const ectl_server *server, void *state, size_t capacity,
                                ectl_error *error) {
     const header fields = {
-        .has_h = server->h != NULL,
+        .has_h = server->h != nullptr,
         .has_rebuilt = ectl_resync_is_waiting(server),
-        .has_client_h = server->client_h != NULL,
+        .has_client_h = server->client_h != nullptr,
         .settings_hash = server->setup.hash,
         .clients = server->clients,
         .slices_done = server->slices_done,
@@ -71,7 +71,7 @@ ectl_status ectl_server_export(const ectl_server *server, void *state, size_t ca
     for (size_t i = 0; i < SECTIONS; target += all.sections[i++].size)
         ectl_copy(&server->setup, target, all.sections[i].data,
                   all.sections[i].size / sizeof(float));
-    ectl_envelope_seal(&envelope, server->setup.machine, state, all.total, NULL);
+    ectl_envelope_seal(&envelope, server->setup.machine, state, all.total, nullptr);
     return ectl_device_status(&server->setup, error);
 }
 
@@ -104,7 +104,8 @@ ectl_status ectl_server_import(ectl_server *server, const void *state, size_t si
     header fields;
     ECTL_TRY(ectl_envelope_open(&envelope, state, size, &fields, error));
     if (fields.settings_hash != server->setup.hash || fields.clients != server->clients ||
-        fields.has_h != (server->h != NULL) || fields.has_client_h != (server->client_h != NULL))
+        fields.has_h != (server->h != nullptr) ||
+        fields.has_client_h != (server->client_h != nullptr))
         return ECTL_FAIL(error, ECTL_FOREIGN,
                          "the server state was saved under other settings: the method, the "
                          "compressor, the arrays, the clients or keep_client_estimators differ");

@@ -8,16 +8,14 @@
 #include "method/settings_hash.h"
 #include "wire/message.h"
 
-enum {
-    USUAL_WARMUP = 100,
-    USUAL_REPEATS = 4,
-    USUAL_ARRAYS = 16,
-    SHORTEST_PERIOD = 1000,
-    LONGEST_PERIOD = 1 << 23,
-    RESYNC_COST = 32, /* the slices add at most one part in this many to the traffic */
-};
+constexpr int USUAL_WARMUP = 100;
+constexpr int USUAL_REPEATS = 4;
+constexpr int USUAL_ARRAYS = 16;
+constexpr int SHORTEST_PERIOD = 1000;
+constexpr int LONGEST_PERIOD = 1 << 23;
+constexpr int RESYNC_COST = 32; /* the slices add at most one part in this many to the traffic */
 
-ectl_settings ectl_default_settings(void) {
+ectl_settings ectl_default_settings() {
     return (ectl_settings){.eta = ECTL_DEFAULT, .beta = ECTL_DEFAULT};
 }
 
@@ -163,7 +161,7 @@ void ectl_setup_use_stream(ectl_setup *setup, void *stream) {
 
 bool ectl_allocate_vectors(const ectl_setup *setup, size_t count, float **vectors) {
     *vectors =
-        count > 0 ? setup->machine.backend->allocate(&setup->machine, count, setup->dim) : NULL;
+        count > 0 ? setup->machine.backend->allocate(&setup->machine, count, setup->dim) : nullptr;
     return count == 0 || *vectors;
 }
 
@@ -178,7 +176,7 @@ static bool is_open(ectl_coefficient which) {
 
 ectl_status ectl_describe(const ectl_settings *settings, ectl_description *description,
                           ectl_error *error) {
-    ectl_setup setup = {0};
+    ectl_setup setup = {};
     ECTL_TRY(ectl_setup_resolve(&setup, settings, error));
     const ectl_spec *spec = &setup.tuning.spec;
     *description = (ectl_description){

@@ -85,7 +85,7 @@ ectl_status ectl_slicing_reserve(ectl_slicing *slicing, size_t arrays, ectl_erro
                 type piece = *array;                                                               \
                 piece.data = array->data ? (char *)array->data + (left.begin - begin) *            \
                                                                      ectl_dtype_size(array->dtype) \
-                                         : NULL;                                                   \
+                                         : nullptr;                                                \
                 piece.length = ectl_min(left.end, begin + array->length) - left.begin;             \
                 left.begin += piece.length;                                                        \
                 ((type *)slicing->pieces)[(*count)++] = piece;                                     \

@@ -8,7 +8,7 @@
 
 #include "method/shapes.h"
 
-enum { ECTL_STRIPES_IN_SLICE = 16 };
+constexpr int ECTL_STRIPES_IN_SLICE = 16;
 
 typedef struct {
     uint64_t whole_dim;

@@ -14,7 +14,7 @@ static void raise_alarms(ectl_step *step, unsigned alarms) {
 }
 
 static float *from(float *vector, uint64_t index) {
-    return vector ? vector + index : NULL;
+    return vector ? vector + index : nullptr;
 }
 
 static const void *gradient_at(const ectl_sweep *sweep, uint64_t index) {
@@ -23,14 +23,14 @@ static const void *gradient_at(const ectl_sweep *sweep, uint64_t index) {
 }
 
 static float *copy_of(const float *vector, size_t count, float *room) {
-    return vector ? memcpy(room, vector, count * sizeof *vector) : NULL;
+    return vector ? memcpy(room, vector, count * sizeof *vector) : nullptr;
 }
 
 /* Passes g through the running means, and returns the last. A frozen array leaves them alone. */
 static const float *filter(const ectl_sweep *sweep, ectl_range range, float *room) {
     const ectl_step *step = sweep->step;
     const size_t count = range.end - range.begin;
-    const float *filtered = NULL;
+    const float *filtered = nullptr;
     for (size_t i = 0, at = range.begin; i < step->filters; i++, at += step->dim) {
         float *target = sweep->mode == ECTL_PREVIEW ? room : step->new_means + at;
         if (sweep->mode != ECTL_REPLAY && !sweep->array->frozen)
@@ -52,11 +52,11 @@ static void read_stretch(ectl_sweep *sweep, ectl_range range, void *v) {
     float *e = from(step->e, range.begin);
     float *h = from(step->h, range.begin);
     float *new_e = from(step->new_e, range.begin);
-    _Alignas(64) float room[2][ECTL_TILE];
+    alignas(64) float room[2][ECTL_TILE];
     if (sweep->mode == ECTL_PREVIEW) {
         new_e = e = copy_of(e, count, room[0]);
         h = copy_of(h, count, room[1]);
-        ectl_reader_take_in(&sweep->sent, range, sent->e ? e : NULL, sent->h ? h : NULL,
+        ectl_reader_take_in(&sweep->sent, range, sent->e ? e : nullptr, sent->h ? h : nullptr,
                             sent->beta);
     } else if (sweep->mode == ECTL_ADVANCE && (sent->e || sent->h)) {
         ectl_reader_take_in(&sweep->sent, range, from(sent->e, range.begin),

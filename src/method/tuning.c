@@ -8,7 +8,7 @@
  * With a random compressor the rule's mean square stops falling once eta or beta nears delta, and
  * one that overshoots can oscillate there.
  */
-static const double SAFE_SHARE = 0.25;
+constexpr double SAFE_SHARE = 0.25;
 
 static double prescribed(ectl_coefficient which, const ectl_tuning *tuning) {
     if (which == ECTL_SAFE_DELTA && tuning->spec.family->tried_delta > 0)
@@ -60,7 +60,7 @@ static const char *unmet_need(const ectl_preset *preset, const ectl_tuning *tuni
     if ((preset->filters > 0 || preset->gossips || preset->parts == ECTL_PART_FOR_H) &&
         tuning->eta == 0)
         return "an eta above 0";
-    return preset->parts == ECTL_PART_FOR_H && tuning->beta == 0 ? "a beta above 0" : NULL;
+    return preset->parts == ECTL_PART_FOR_H && tuning->beta == 0 ? "a beta above 0" : nullptr;
 }
 
 ectl_status ectl_tuning_resolve(ectl_footing footing, const char *compressor, double eta,

@@ -5,7 +5,7 @@
 #include "simd/pack_order.h"
 #include "simd/types.h"
 
-INLINE vi vi_lane_numbers(void) {
+INLINE vi vi_lane_numbers() {
     return (vi){0, 1, 2, 3, 4, 5, 6, 7};
 }
 
@@ -38,7 +38,7 @@ INLINE float vf_sum(vf x) {
 }
 
 INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
-    __m256i factors = (__m256i)((vu){0} + factor);
+    __m256i factors = (__m256i)((vu){} + factor);
     __m256i even = _mm256_mul_epu32((__m256i)x, factors);
     __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64((__m256i)x, 32), factors);
     *high = (vu)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);

@@ -5,7 +5,7 @@
 #define HAS_MASK_REGISTERS
 #include "simd/types.h"
 
-INLINE vi vi_lane_numbers(void) {
+INLINE vi vi_lane_numbers() {
     return (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 }
 
@@ -45,7 +45,7 @@ INLINE float vf_sum(vf x) {
 }
 
 INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
-    __m512i factors = (__m512i)((vu){0} + factor);
+    __m512i factors = (__m512i)((vu){} + factor);
     __m512i even = _mm512_mul_epu32((__m512i)x, factors);
     __m512i odd = _mm512_mul_epu32(_mm512_shuffle_epi32((__m512i)x, _MM_PERM_CDAB), factors);
     *high = (vu)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_CDAB);
@@ -71,18 +71,18 @@ INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
         return _mm512_i32gather_ps((__m512i)index, table, 4);
     vf found = lookup_in_32(table, index);
     for (int32_t first = 32; first < count; first += 32)
-        found = _mm512_mask_mov_ps(found, (__mmask16)vi_greater(index, (vi){0} + (first - 1)),
+        found = _mm512_mask_mov_ps(found, (__mmask16)vi_greater(index, (vi){} + (first - 1)),
                                    lookup_in_32(table + first, index));
     return found;
 }
 
 INLINE vf vf_larger_magnitude(vf a, vf b) {
-    enum { LARGER_MAGNITUDE_WITHOUT_SIGN = 0xb };
+    constexpr int LARGER_MAGNITUDE_WITHOUT_SIGN = 0xb;
     return _mm512_mask_range_ps(a, 0xffff, a, b, LARGER_MAGNITUDE_WITHOUT_SIGN);
 }
 
 INLINE vf vf_flush(vf x) {
-    return _mm512_maskz_mov_ps((__mmask16)vi_overlap((vi)x, (vi){0} + ECTL_KEY_INFINITY), x);
+    return _mm512_maskz_mov_ps((__mmask16)vi_overlap((vi)x, (vi){} + ECTL_KEY_INFINITY), x);
 }
 
 /* Merges into x: the zeroing form waits for its destination on Zen 4 and 5. */

@@ -7,7 +7,7 @@
 #endif
 
 INLINE vi vi_all(int32_t value) {
-    const vi zero = {0};
+    const vi zero = {};
     return zero + value;
 }
 
@@ -73,7 +73,7 @@ INLINE void vf_store(void *target, vf x, size_t lanes) {
 #define EACH_DEALT(i, count) for (size_t i = place_in_crew(); (i) < (count); (i) += CREW)
 
 /* For what one thread of a crew should do alone. */
-INLINE bool leads_crew(void) {
+INLINE bool leads_crew() {
     return place_in_crew() == 0 && is_first_lane();
 }
 
@@ -81,7 +81,7 @@ INLINE lanemask first_lanes(size_t lanes) {
     return (1U << lanes) - 1;
 }
 
-enum { PREFETCH_BYTES = 4096 };
+constexpr int PREFETCH_BYTES = 4096;
 
 INLINE vf vf_from_bf16(vi bits) {
     return (vf)((vu)bits << 16);

@@ -1,11 +1,9 @@
 /* fp16 conversion without an instruction for it. */
-enum {
-    FP16_SIGN = 0x8000,
-    FP16_INFINITY = 0x7c00,
-    FP16_SMALLEST_NORMAL = 0x0400,
-    FP16_DROPPED_BITS = 13,
-    FP16_EXPONENT_GAP = (127 - 15) << 23,
-};
+constexpr int FP16_SIGN = 0x8000;
+constexpr int FP16_INFINITY = 0x7c00;
+constexpr int FP16_SMALLEST_NORMAL = 0x0400;
+constexpr int FP16_DROPPED_BITS = 13;
+constexpr int FP16_EXPONENT_GAP = (127 - 15) << 23;
 
 INLINE vf vf_from_fp16(vi bits) {
     const vi magnitude = bits & (FP16_SIGN - 1);

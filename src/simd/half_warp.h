@@ -18,7 +18,8 @@
 #define ROLLED _Pragma("unroll 1")
 
 /* A kernel that has a SCRATCH runs with this many threads to a block. */
-enum { ROUTINE_THREADS = 64, VECTORS_PER_BLOCK = ROUTINE_THREADS / LANES };
+constexpr int ROUTINE_THREADS = 64;
+constexpr int VECTORS_PER_BLOCK = ROUTINE_THREADS / LANES;
 
 /* The padding puts the two halves of a warp on different banks. */
 #define SCRATCH(type, name, count)                                                                 \
@@ -30,7 +31,7 @@ enum { ROUTINE_THREADS = 64, VECTORS_PER_BLOCK = ROUTINE_THREADS / LANES };
     friend __device__ lane operator sign(lane a, lane b) {                                         \
         return a.value sign b.value;                                                               \
     }                                                                                              \
-    __device__ lane &operator sign##=(lane b) {                                                    \
+    __device__ lane &operator sign## = (lane b) {                                                  \
         return *this = *this sign b;                                                               \
     }
 #define COMPARISON(sign)                                                                           \
@@ -79,12 +80,12 @@ typedef uint16_t loose_u16; /* payloads on a GPU are aligned */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 #define __builtin_convertvector(x, type) type((decltype(type::value))(x).value)
 
-INLINE unsigned own_lane(void) {
+INLINE unsigned own_lane() {
     return threadIdx.x % LANES;
 }
 
 /* This vector's threads within their warp. */
-INLINE unsigned own_half(void) {
+INLINE unsigned own_half() {
     return 0xffffU << (threadIdx.x & LANES);
 }
 
@@ -94,7 +95,7 @@ template <class Number, class Join> INLINE Number across_lanes(Number x, Join jo
     return x;
 }
 
-INLINE vi vi_lane_numbers(void) {
+INLINE vi vi_lane_numbers() {
     return (int32_t)own_lane();
 }
 
@@ -166,20 +167,21 @@ INLINE size_t vi_store_chosen(int32_t *target, vi x, lanemask mask) {
     return (size_t)__popc(mask);
 }
 
-INLINE void lanes_meet(void) {
+INLINE void lanes_meet() {
     __syncwarp(own_half());
 }
 
 /* A crew is a block. */
-enum { CREW = 16, CREW_THREADS = CREW * LANES };
+constexpr int CREW = 16;
+constexpr int CREW_THREADS = CREW * LANES;
 
 #define COMMON __shared__
 
-INLINE size_t place_in_crew(void) {
+INLINE size_t place_in_crew() {
     return threadIdx.x / LANES;
 }
 
-INLINE void crew_meets(void) {
+INLINE void crew_meets() {
     __syncthreads();
 }
 
@@ -193,7 +195,7 @@ INLINE vi crew_max(vi x) {
     return x;
 }
 
-INLINE bool is_first_lane(void) {
+INLINE bool is_first_lane() {
     return own_lane() == 0;
 }
 

@@ -5,7 +5,7 @@
 #include "simd/pack_order.h"
 #include "simd/types.h"
 
-INLINE vi vi_lane_numbers(void) {
+INLINE vi vi_lane_numbers() {
     return (vi){0, 1, 2, 3};
 }
 
@@ -49,8 +49,7 @@ INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
     return (vf)vfmaq_f32((float32x4_t)sum, (float32x4_t)a, (float32x4_t)b);
 }
 
-INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
-    (void)count;
+INLINE vf vf_lookup(const float *table, int32_t, vi index) {
     return (vf){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 

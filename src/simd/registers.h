@@ -6,7 +6,7 @@ typedef uint16_t __attribute__((aligned(1), may_alias)) loose_u16;
 
 #ifndef HAS_MASK_REGISTERS
 INLINE vi vi_load_part(const void *source, size_t size) {
-    vi x = {0};
+    vi x = {};
     memcpy(&x, source, size);
     return x;
 }
@@ -49,7 +49,7 @@ INLINE void vi_store_narrow(void *target, vi x, size_t lanes) {
         vi_store_16(target, x);
         return;
     }
-    vi packed = {0};
+    vi packed = {};
     vi_store_16(&packed, x);
     vi_store_part(target, packed, 2 * lanes);
 }
@@ -67,22 +67,22 @@ INLINE size_t vi_store_chosen(int32_t *target, vi x, lanemask mask) {
 }
 
 /* Where lanes are threads, each waits here for the others' loads and stores. */
-INLINE void lanes_meet(void) {
+INLINE void lanes_meet() {
 }
 
 /*
  * A crew is the vectors that run one routine together, with the same scalars. They deal out its
  * loops, and meet before one reads what another has stored. On a CPU it is a single vector.
  */
-enum { CREW = 1 };
+constexpr int CREW = 1;
 
 #define COMMON /* marks a variable of which the crew has one */
 
-INLINE size_t place_in_crew(void) {
+INLINE size_t place_in_crew() {
     return 0;
 }
 
-INLINE void crew_meets(void) {
+INLINE void crew_meets() {
 }
 
 /* The largest in each lane. */
@@ -91,7 +91,7 @@ INLINE vi crew_max(vi x) {
 }
 
 /* For what one thread of a vector should do alone. */
-INLINE bool is_first_lane(void) {
+INLINE bool is_first_lane() {
     return true;
 }
 

@@ -12,7 +12,7 @@
 
 typedef uint16_t four_halves __attribute__((vector_size(2 * LANES)));
 
-INLINE vi vi_lane_numbers(void) {
+INLINE vi vi_lane_numbers() {
     return (vi){0, 1, 2, 3};
 }
 
@@ -44,7 +44,7 @@ INLINE lanemask vi_greater(vi a, vi b) {
 }
 
 INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
-    const __m128i factors = (__m128i)((vu){0} + factor);
+    const __m128i factors = (__m128i)((vu){} + factor);
     const vf first = (vf)_mm_mul_epu32((__m128i)(vu){x[0], x[0], x[1], x[1]}, factors);
     const vf second = (vf)_mm_mul_epu32((__m128i)(vu){x[2], x[2], x[3], x[3]}, factors);
     *high = (vu)_mm_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1));
@@ -71,7 +71,7 @@ INLINE lanemask vi_greater(vi a, vi b) {
 }
 
 INLINE vu vu_multiply_wide(vu x, uint32_t factor, vu *high) {
-    vu top = {0};
+    vu top = {};
     for (int lane = 0; lane < LANES; lane++)
         top[lane] = (uint32_t)((uint64_t)x[lane] * factor >> 32);
     *high = top;
@@ -102,8 +102,7 @@ INLINE vf vf_add_exact_product(vf sum, vf a, vf b) {
     return sum + a * b;
 }
 
-INLINE vf vf_lookup(const float *table, int32_t count, vi index) {
-    (void)count;
+INLINE vf vf_lookup(const float *table, int32_t, vi index) {
     return (vf){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 

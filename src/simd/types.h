@@ -8,8 +8,6 @@
 #ifndef ECTL_SIMD_TYPES_H
 #define ECTL_SIMD_TYPES_H
 
-#include <stdbool.h>
-
 #include "base/numbers.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -20,14 +18,14 @@
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL(times) PRAGMA(GCC unroll times)
 #define ROLLED /* before a loop that seldom runs, of which nvcc would make many copies */
-#define SCRATCH(type, name, count) _Alignas(64) type name[count]
+#define SCRATCH(type, name, count) alignas(64) type name[count]
 
 typedef float vf __attribute__((vector_size(4 * LANES)));
 typedef int32_t vi __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
 typedef unsigned lanemask;
 
-INLINE vi vi_lane_numbers(void);
+INLINE vi vi_lane_numbers();
 INLINE vi vi_max(vi a, vi b);
 INLINE vi vi_min(vi a, vi b);
 INLINE lanemask vi_greater(vi a, vi b);

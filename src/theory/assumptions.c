@@ -3,7 +3,8 @@
 
 #include "base/status.h"
 
-enum { ASSUMPTIONS = 8, MOST_PARAMETERS = 4 };
+constexpr int ASSUMPTIONS = 8;
+constexpr int MOST_PARAMETERS = 4;
 
 static const struct {
     ectl_item item;
@@ -35,7 +36,7 @@ static const struct {
 };
 
 const ectl_item *ectl_assumption(unsigned number) {
-    return number >= 1 && number <= ASSUMPTIONS ? &assumptions[number - 1].item : NULL;
+    return number >= 1 && number <= ASSUMPTIONS ? &assumptions[number - 1].item : nullptr;
 }
 
 /* From |E g - v|^2 <= (1 - room) |v|^2, with E |g|^2 at most (1 + that root)^2 + more. */
@@ -76,7 +77,7 @@ ectl_status ectl_assumption_abc(unsigned number, const double *parameters, size_
     if (!parameters || count != assumptions[number - 1].parameters)
         return ECTL_FAIL(error, ECTL_BAD_ARGUMENT, "A%u takes the parameters of %s", number,
                          ectl_assumption(number)->example);
-    double p[MOST_PARAMETERS] = {0};
+    double p[MOST_PARAMETERS] = {};
     bool finite = true;
     for (size_t i = 0; i < count; i++) {
         p[i] = parameters[i];

@@ -8,7 +8,8 @@
 #include "theory/solve.h"
 #include "wire/ladder.h"
 
-enum { KINDS = ECTL_SMOOTHING + 1, MOST_PROBABILITIES = 1000 };
+constexpr int KINDS = ECTL_SMOOTHING + 1;
+constexpr int MOST_PROBABILITIES = 1000;
 
 static const struct {
     ectl_item item;
@@ -26,7 +27,7 @@ static const struct {
 };
 
 const ectl_item *ectl_estimator_item(size_t index) {
-    return index < KINDS ? &kinds[index].item : NULL;
+    return index < KINDS ? &kinds[index].item : nullptr;
 }
 
 static size_t probabilities_in_use(const ectl_estimator *estimator) {
@@ -50,7 +51,7 @@ static double log_of_none(const ectl_estimator *estimator, double share) {
  * (1 - s p_j) over the other j. This is Gauss's two-point rule, as far as that product matters.
  */
 static void sampling_weights(const ectl_estimator *estimator, double *weights) {
-    enum { PANELS = 2000 };
+    constexpr int PANELS = 2000;
     double expected = 0;
     for (size_t i = 0; i < probabilities_in_use(estimator); i++)
         expected += terms_with(estimator, i) * estimator->probabilities[i];
@@ -70,7 +71,7 @@ static ectl_constants sampling(const ectl_estimator *estimator, const ectl_probl
     ectl_constants found = {.abc = {.A = total * problem->L_max, .b = total},
                             .poster = {.A = problem->L_max / least, .b = least}};
     if (least < most) {
-        double weights[MOST_PROBABILITIES] = {0};
+        double weights[MOST_PROBABILITIES] = {};
         sampling_weights(estimator, weights);
         double spread = 0;
         for (size_t i = 0; i < probabilities_in_use(estimator); i++) {

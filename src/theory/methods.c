@@ -6,7 +6,7 @@
 #include "theory/error_control.h"
 #include "theory/solve.h"
 
-enum { ETA_DIVISOR = 400 };
+constexpr int ETA_DIVISOR = 400;
 
 /* Of the clients' mean of C(g_i), where the g_i are noisy and differ. docs/theory.md derives it. */
 static ectl_abc of_the_mean(const ectl_constants *one, const ectl_problem *problem,
@@ -59,7 +59,7 @@ static bool needs_convex_clients(ectl_analysis analysis) {
 ectl_status ectl_method_guarantee(const ectl_settings *settings, const ectl_problem *problem,
                                   ectl_goal goal, ectl_guarantee *guarantee, ectl_error *error) {
     static const char *const regimes[] = {"nonconvex", "convex", "PL", "strongly convex"};
-    ectl_setup setup = {0};
+    ectl_setup setup = {};
     ECTL_TRY(ectl_setup_resolve(&setup, settings, error));
     const char *method = setup.preset->item.name;
     const ectl_case given = {setup.preset->analysis, *problem, setup.tuning.delta,

@@ -4,10 +4,10 @@
 
 #include "base/status.h"
 
-static const double MOST_ROUNDS = 1e60;
-static const double LONGEST_STEP = 1e30; /* stands in where a theorem sets no limit */
+constexpr double MOST_ROUNDS = 1e60;
+constexpr double LONGEST_STEP = 1e30; /* stands in where a theorem sets no limit */
 
-enum { BINADES = 300 };
+constexpr int BINADES = 300;
 
 typedef struct {
     ectl_bound_at *bound;

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-enum { CACHE_LINE = 64 };
+constexpr int CACHE_LINE = 64;
 
 typedef struct {
     const ectl_kernels *kernels;
@@ -17,13 +17,14 @@ typedef struct {
 static void sum_share(void *context, ectl_part part) {
     summing *job = context;
     ectl_range bytes = ectl_share(part, job->size, CACHE_LINE);
-    job->sum += job->kernels->checksum(job->data + bytes.begin, bytes.end - bytes.begin,
-                                       bytes.begin / 4, job->copy ? job->copy + bytes.begin : NULL);
+    job->sum +=
+        job->kernels->checksum(job->data + bytes.begin, bytes.end - bytes.begin, bytes.begin / 4,
+                               job->copy ? job->copy + bytes.begin : nullptr);
 }
 
 static uint32_t checksum(ectl_machine machine, const void *data, size_t size, void *copy) {
     summing job = {machine.kernels, data, size - ECTL_CHECKSUM_SIZE, copy, 0};
-    ectl_team_run(size >= ECTL_BYTES_WORTH_SHARING ? machine.team : NULL, sum_share, &job);
+    ectl_team_run(size >= ECTL_BYTES_WORTH_SHARING ? machine.team : nullptr, sum_share, &job);
     return job.sum;
 }
 
@@ -75,7 +76,7 @@ ectl_status ectl_envelope_verify(const ectl_envelope *envelope, ectl_machine mac
                          expected);
     uint32_t stored;
     memcpy(&stored, (const uint8_t *)data + size - ECTL_CHECKSUM_SIZE, sizeof stored);
-    if (stored != checksum(machine, data, size, NULL))
+    if (stored != checksum(machine, data, size, nullptr))
         return ECTL_FAIL(error, ECTL_MALFORMED, "the %s is damaged: its checksum does not match",
                          envelope->noun);
     return ECTL_OK;

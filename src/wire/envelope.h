@@ -4,7 +4,8 @@
 
 #include "device/machine.h"
 
-enum { ECTL_MAGIC_SIZE = 4, ECTL_CHECKSUM_SIZE = 4 };
+constexpr int ECTL_MAGIC_SIZE = 4;
+constexpr int ECTL_CHECKSUM_SIZE = 4;
 
 typedef struct {
     const char *noun;

@@ -64,7 +64,7 @@ void ectl_panel_add(const ectl_kernels *kernels, const ectl_payload *payload,
 static void add_within(const ectl_kernels *kernels, const ectl_panel *panel, ectl_bytes layer,
                        ectl_range range, ectl_targets targets) {
     ectl_decoded_layer room;
-    ectl_product whole = {0};
+    ectl_product whole = {};
     size_t row = (ectl_max(range.begin, panel->first) - panel->first) / panel->stride;
     for (size_t rows = 1; row < panel->rows; row += rows) {
         const uint64_t start = panel->first + row * panel->stride;

@@ -5,7 +5,8 @@
 #include "base/power.h"
 
 /* Enough for all of fp32 at the smallest base. */
-enum { ECTL_LEVEL_BITS = 11, ECTL_MAX_LEVELS = 1 << ECTL_LEVEL_BITS };
+constexpr int ECTL_LEVEL_BITS = 11;
+constexpr int ECTL_MAX_LEVELS = 1 << ECTL_LEVEL_BITS;
 
 #define ECTL_SMALLEST_BASE 1.1
 #define ECTL_LARGEST_BASE 256.0

@@ -32,7 +32,7 @@ static void draw_from(const ectl_kernels *kernels, const ectl_payload *payload, 
     const size_t whole_leaves = payload->dim >> payload->low_bits;
     const size_t end =
         ectl_min((group + 1) * ECTL_LEAVES_AT_ONCE, ectl_max(whole_leaves, leaf + 1));
-    int32_t counts[ECTL_LEAVES_AT_ONCE] = {0};
+    int32_t counts[ECTL_LEAVES_AT_ONCE] = {};
     for (size_t each = leaf; each < end; each++)
         counts[each % ECTL_LEAVES_AT_ONCE] = counts_of(payload)[each];
     const ectl_range range = ectl_leaf_range(payload, leaf);

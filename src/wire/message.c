@@ -23,10 +23,10 @@ typedef struct __attribute__((packed)) {
     uint32_t count;
 } label;
 
-enum { FOR_H_ALONE = 0x80 }; /* added to the encoding */
+constexpr int FOR_H_ALONE = 0x80; /* added to the encoding */
 
-_Static_assert(sizeof(header) == ECTL_HEADER_SIZE, "the header is copied as it lies");
-_Static_assert(sizeof(label) == ECTL_LABEL_SIZE, "so is a label");
+static_assert(sizeof(header) == ECTL_HEADER_SIZE, "the header is copied as it lies");
+static_assert(sizeof(label) == ECTL_LABEL_SIZE, "so is a label");
 
 const ectl_envelope ectl_message_envelope = {"message", "ECTL", 1, sizeof(header)};
 
@@ -79,7 +79,7 @@ static const char *header_fault(const header *fields) {
         return "slice length";
     if (!(fields->beta >= 0 && fields->beta <= 1))
         return "beta";
-    return NULL;
+    return nullptr;
 }
 
 static ectl_status invalid(const char *fault, ectl_error *error) {

@@ -4,7 +4,8 @@
 
 #include "wire/envelope.h"
 
-enum { ECTL_HEADER_SIZE = 38, ECTL_LABEL_SIZE = 6 };
+constexpr int ECTL_HEADER_SIZE = 38;
+constexpr int ECTL_LABEL_SIZE = 6;
 
 /* m is the sum of the parts that steer. A part that does not is for h, which then takes no other.
  */

@@ -76,7 +76,7 @@ const char *ectl_panels_open(ectl_payload *payload, size_t available) {
             return "matrix";
     payload->values_at = walk.directory_at;
     payload->size = payload->values_at + (walk.directory_at > available ? 0 : end_of_matrix(&walk));
-    return NULL;
+    return nullptr;
 }
 
 ectl_panel_walk ectl_panels_walk(const ectl_payload *payload) {

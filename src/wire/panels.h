@@ -7,7 +7,7 @@
 
 #include "kernels/kernels.h"
 
-enum { ECTL_MATRIX_ENTRY_SIZE = 16 }; /* the most, in the directory */
+constexpr int ECTL_MATRIX_ENTRY_SIZE = 16; /* the most, in the directory */
 
 typedef struct {
     uint64_t rows;

@@ -4,7 +4,7 @@
 #include "wire/panels.h"
 #include "wire/tiles.h"
 
-enum { FEWEST_PER_LEAF = 16 }; /* on average; that keeps the counts to a 64th of the values */
+constexpr int FEWEST_PER_LEAF = 16; /* on average; that keeps the counts to a 64th of the values */
 
 ectl_payload ectl_dense_payload(uint64_t dim) {
     return (ectl_payload){
@@ -81,7 +81,7 @@ static const char *read_preamble(ectl_payload *payload) {
         if (!(ladder->base >= ECTL_SMALLEST_BASE && ladder->base <= ECTL_LARGEST_BASE))
             return "base";
     }
-    return ladder->lowest >= 0 && isfinite(ladder->lowest) ? NULL : "lowest level";
+    return ladder->lowest >= 0 && isfinite(ladder->lowest) ? nullptr : "lowest level";
 }
 
 static const char *kind_fault(const ectl_payload *payload) {
@@ -97,7 +97,7 @@ static const char *kind_fault(const ectl_payload *payload) {
         (payload->count == 0 && listed &&
          (payload->encoding == ECTL_SEEDED || format == ECTL_VALUES_POWERS)))
         return "number of entries";
-    return NULL;
+    return nullptr;
 }
 
 static ectl_payload laid_out(const ectl_payload *kind, size_t available) {
@@ -125,7 +125,7 @@ const char *ectl_payload_open(ectl_payload *payload, size_t available) {
     if (payload->encoding == ECTL_LOW_RANK)
         return ectl_panels_open(payload, available);
     if (payload->values_at > available)
-        return NULL;
+        return nullptr;
     if (payload->encoding == ECTL_TILED)
         payload->size = ectl_tiles_end(payload);
     else if (payload->format == ECTL_VALUES_POWERS &&

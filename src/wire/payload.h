@@ -2,8 +2,6 @@
 #ifndef ECTL_WIRE_PAYLOAD_H
 #define ECTL_WIRE_PAYLOAD_H
 
-#include <stdbool.h>
-
 #include "wire/ladder.h"
 
 /* The numbers in these two enums are on the wire. */
@@ -32,15 +30,13 @@ typedef enum {
     ECTL_VALUE_FORMATS
 } ectl_value_format;
 
-enum {
-    ECTL_BATCH = 128, /* sparse entries that are packed together, and share a scale */
-    ECTL_MAX_LOW_BITS = 30,
+constexpr int ECTL_BATCH = 128; /* sparse entries that are packed together, and share a scale */
+constexpr int ECTL_MAX_LOW_BITS = 30;
 
-    /* Small enough that work on one tile ends before the prefetches for the next have arrived. */
-    ECTL_TILE = 512,
-    ECTL_STEP_BITS = 23, /* more steps than that are finer than a float */
-    ECTL_RAW_WIDTH = 32,
-};
+/* Small enough that work on one tile ends before the prefetches for the next have arrived. */
+constexpr int ECTL_TILE = 512;
+constexpr int ECTL_STEP_BITS = 23; /* more steps than that are finer than a float */
+constexpr int ECTL_RAW_WIDTH = 32;
 
 typedef struct {
     const uint8_t *data;
@@ -61,7 +57,7 @@ typedef struct {
 
 /* Entries `first` to `first + count - 1` of a sparse or seeded payload. */
 typedef struct {
-    _Alignas(64) float value[ECTL_BATCH];
+    alignas(64) float value[ECTL_BATCH];
     uint64_t index[ECTL_BATCH + 1]; /* decoding puts UINT64_MAX after the last */
     size_t first;
     size_t count;

@@ -105,7 +105,7 @@ static void add_every_entry(ectl_reader *reader, ectl_range range, ectl_targets 
         ectl_panels_add(reader->kernels, &reader->walk, range, to);
         return;
     }
-    _Alignas(64) float room[ECTL_TILE];
+    alignas(64) float room[ECTL_TILE];
     for (size_t offset = 0, count = 0; range.begin < range.end;
          range.begin += count, offset += count * sizeof(float)) {
         const void *values = next_values(reader, range, room, false, &count);
@@ -120,7 +120,7 @@ static void add_every_entry(ectl_reader *reader, ectl_range range, ectl_targets 
 void ectl_reader_add(ectl_reader *reader, ectl_range range, float weight, float *target) {
     const ectl_kernels *kernels = reader->kernels;
     if (has_every_entry(reader)) {
-        add_every_entry(reader, range, (ectl_targets){target, weight, NULL, 0});
+        add_every_entry(reader, range, (ectl_targets){target, weight, nullptr, 0});
         return;
     }
     if (is_next_beyond(reader, range))
@@ -147,7 +147,7 @@ void ectl_reader_take_in(ectl_reader *reader, ectl_range range, void *e, void *h
 
 /* Only a whole tile may go past the cache. */
 static void write_in_tile(ectl_reader *reader, ectl_range range, float *target, bool past_cache) {
-    _Alignas(64) float room[ECTL_TILE];
+    alignas(64) float room[ECTL_TILE];
     size_t count = range.end - range.begin;
     const void *values = target;
     if (has_every_entry(reader)) {

@@ -27,7 +27,7 @@ static const uint8_t *codes_at(const ectl_payload *payload, ectl_cursor cursor) 
 
 /* What no tile's shape exceeds. */
 static ectl_shape largest_shape(const ectl_payload *payload) {
-    ectl_shape largest = {0};
+    ectl_shape largest = {};
     for (size_t entry = 0; entry < payload->dim; entry += ECTL_TILE) {
         const ectl_shape shape = ectl_shape_of(payload, entry);
         largest.width = shape.width > largest.width ? shape.width : largest.width;

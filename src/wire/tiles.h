@@ -4,7 +4,7 @@
 
 #include "kernels/kernels.h"
 
-enum { ECTL_HAS_ZERO = 0x80 }; /* added to the width */
+constexpr int ECTL_HAS_ZERO = 0x80; /* added to the width */
 
 ECTL_INLINE size_t ectl_shape_size(ectl_value_format format) {
     return format == ECTL_VALUES_POWERS ? 3 : 1;

@@ -1,7 +1,7 @@
 #include "wire/writer.h"
 
 /* Each writer's bits are staged this many words further on than the last one's. */
-enum { SPACING = 2 };
+constexpr int SPACING = 2;
 
 size_t ectl_staging_words(uint64_t dim, uint64_t count, unsigned writers) {
     size_t most_bits = 3 * count + (dim >> ECTL_MAX_LOW_BITS);

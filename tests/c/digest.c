@@ -10,7 +10,8 @@
 #include "pairs.h"
 #include "vectors.h"
 
-enum { CLIENTS = 2, ARRAYS = 4 };
+constexpr int CLIENTS = 2;
+constexpr int ARRAYS = 4;
 
 static ectl_error error;
 
@@ -140,8 +141,8 @@ int main(int argc, char **argv) {
     if (argc != 3)
         return 2;
     ectl_settings settings = ectl_default_settings();
-    settings.isa = strcmp(argv[1], "fastest") == 0 ? NULL : argv[1];
-    settings.threads = (unsigned)strtoul(argv[2], NULL, 10);
+    settings.isa = strcmp(argv[1], "fastest") == 0 ? nullptr : argv[1];
+    settings.threads = (unsigned)strtoul(argv[2], nullptr, 10);
     const char *const methods[] = {"compressed-sgd", "ec", "ef21", "econtrol"};
     const char *const compressors[] = {"none",
                                        "topk:10%",

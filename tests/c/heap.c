@@ -25,11 +25,11 @@ int __real_pthread_create(pthread_t *thread, const pthread_attr_t *how, routine 
                           void *context);
 
 void *__wrap_calloc(size_t count, size_t size) {
-    return grants(count * size) ? __real_calloc(count, size) : NULL;
+    return grants(count * size) ? __real_calloc(count, size) : nullptr;
 }
 
 void *__wrap_realloc(void *block, size_t size) {
-    return grants(size) ? __real_realloc(block, size) : NULL;
+    return grants(size) ? __real_realloc(block, size) : nullptr;
 }
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *how, routine *body,

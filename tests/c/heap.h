@@ -2,7 +2,6 @@
 #ifndef TESTS_HEAP_H
 #define TESTS_HEAP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {

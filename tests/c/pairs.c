@@ -12,7 +12,7 @@ bool choose_pair(size_t number, ectl_settings *settings) {
             settings->compressor =
                 c < listed ? ectl_compressor(c)->example : "topk:5%,values=q2,block=500";
             settings->warmup = strcmp(settings->method, "ec-approximate") == 0 ? 2 : 0;
-            if (ectl_describe(settings, &(ectl_description){0}, NULL) == ECTL_OK && number-- == 0)
+            if (ectl_describe(settings, &(ectl_description){}, nullptr) == ECTL_OK && number-- == 0)
                 return true;
         }
     }

@@ -18,7 +18,7 @@ static void *allocate(size_t size) {
     return memory;
 }
 
-static owned *own(void) {
+static owned *own() {
     owned *item = allocate(sizeof *item);
     item->next = everything;
     everything = item;
@@ -29,8 +29,7 @@ void *scratch(size_t size) {
     return own()->memory = allocate(size);
 }
 
-int release_everything(void **state) {
-    (void)state;
+int release_everything(void **) {
     while (everything) {
         owned *item = everything;
         everything = item->next;

@@ -2,11 +2,11 @@
 
 #include "support.h"
 
-enum { DIM = 9011 };
+constexpr int DIM = 9011;
 
 /* Each pair without rollback and with it. */
 static bool variant(size_t number, ectl_settings *settings) {
-    *settings = settings_for(NULL, NULL, DIM);
+    *settings = settings_for(nullptr, nullptr, DIM);
     settings->rollback = number % 2;
     return choose_pair(number / 2, settings);
 }
@@ -22,8 +22,7 @@ static void assert_in_step(ectl_client *a, ectl_client *b, uint64_t seed) {
     assert_same_blob(encode(a, gradient, DIM), encode(b, gradient, DIM));
 }
 
-static void an_unfit_gradient_changes_nothing(void **state) {
-    (void)state;
+static void an_unfit_gradient_changes_nothing(void **) {
     const struct {
         float value;
         ectl_status status;
@@ -33,7 +32,7 @@ static void an_unfit_gradient_changes_nothing(void **state) {
                  {FLT_MAX, ECTL_OVERFLOW, "past the limit"},
                  {ECTL_MAX_GRADIENT, ECTL_OVERFLOW, "past the limit"}};
     ectl_settings settings;
-    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(nullptr)) {
         ectl_client *troubled = new_client(&settings, 0);
         ectl_client *calm = new_client(&settings, 0);
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -47,8 +46,7 @@ static void an_unfit_gradient_changes_nothing(void **state) {
     }
 }
 
-static void errors_name_the_array(void **state) {
-    (void)state;
+static void errors_name_the_array(void **) {
     const ectl_array arrays[] = {{"weight", (uint64_t[]){2, 3}, 2}, {"bias", (uint64_t[]){3}, 1}};
     ectl_settings settings = settings_for("econtrol", "topk:2", 0);
     settings.arrays = arrays;
@@ -73,8 +71,7 @@ static void errors_name_the_array(void **state) {
     assert_int_equal(ectl_client_round(client), 0);
 }
 
-static void a_diverging_rule_stops_while_finite(void **state) {
-    (void)state;
+static void a_diverging_rule_stops_while_finite(void **) {
     ectl_settings settings = settings_for("econtrol", "topk:10%", 100);
     settings.eta = 1;
     ectl_client *client = new_client(&settings, 0);
@@ -93,9 +90,8 @@ static void a_diverging_rule_stops_while_finite(void **state) {
     encode(client, new_vector(100, BELL, 0), 100);
 }
 
-static void a_value_enlarged_past_the_limit_is_refused(void **state) {
-    (void)state;
-    enum { LONG = 1 << 22 };
+static void a_value_enlarged_past_the_limit_is_refused(void **) {
+    constexpr int LONG = 1 << 22;
     const char *const specs[] = {"randk:1", "dither-biased", "dither-natural:1,norm=1",
                                  "topk-dither:50%,levels=1,norm=1"};
     float *gradient = scratch(LONG * sizeof *gradient);
@@ -117,13 +113,12 @@ static void a_value_enlarged_past_the_limit_is_refused(void **state) {
 }
 
 /* A round that can still be called off makes the next one screen its gradient. */
-static void overflow_is_the_same_after_a_resume(void **state) {
-    (void)state;
-    enum { SHORT = 100 };
+static void overflow_is_the_same_after_a_resume(void **) {
+    constexpr int SHORT = 100;
     const char *const cases[][3] = {{"ec", "topk:1", "round-unbiased:4"},
                                     {"diana", "randk:1", "round-unbiased:200"}};
     float ones[SHORT];
-    const float zeros[SHORT] = {0};
+    const float zeros[SHORT] = {};
     for (size_t i = 0; i < SHORT; i++)
         ones[i] = 1;
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
@@ -151,10 +146,9 @@ static void overflow_is_the_same_after_a_resume(void **state) {
     }
 }
 
-static void a_round_can_be_called_off(void **state) {
-    (void)state;
+static void a_round_can_be_called_off(void **) {
     ectl_settings settings;
-    for (size_t v = 1; variant(v, &settings); v += 2, release_everything(NULL)) {
+    for (size_t v = 1; variant(v, &settings); v += 2, release_everything(nullptr)) {
         ectl_client *wavering = new_client(&settings, 0);
         settings.rollback = false;
         ectl_client *steady = new_client(&settings, 0);
@@ -176,10 +170,9 @@ static void a_round_can_be_called_off(void **state) {
     }
 }
 
-static void resuming_equals_never_stopping(void **state) {
-    (void)state;
+static void resuming_equals_never_stopping(void **) {
     ectl_settings settings;
-    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(nullptr)) {
         ectl_client *unbroken = new_client(&settings, 3);
         for (uint64_t round = 0; round < 5; round++) {
             if (round == 3 && strcmp(settings.method, "sgd") != 0)
@@ -200,8 +193,7 @@ static void resuming_equals_never_stopping(void **state) {
     }
 }
 
-static void a_bad_state_changes_nothing(void **state) {
-    (void)state;
+static void a_bad_state_changes_nothing(void **) {
     ectl_settings settings = settings_for("econtrol", "topk:2", 9);
     ectl_client *client = new_client(&settings, 0);
     blob fresh = client_state(client);
@@ -209,10 +201,11 @@ static void a_bad_state_changes_nothing(void **state) {
     blob before = client_state(client);
     for (size_t at = 0; at < fresh.size; at++) {
         blob cut = copy_blob((blob){fresh.data, at});
-        assert_int_equal(ectl_client_import(client, cut.data, at, NULL), ECTL_MALFORMED);
+        assert_int_equal(ectl_client_import(client, cut.data, at, nullptr), ECTL_MALFORMED);
         blob damaged = copy_blob(fresh);
         damaged.data[at] ^= 0x10;
-        assert_int_not_equal(ectl_client_import(client, damaged.data, damaged.size, NULL), ECTL_OK);
+        assert_int_not_equal(ectl_client_import(client, damaged.data, damaged.size, nullptr),
+                             ECTL_OK);
     }
     memset(fresh.data + fresh.size - 8, 0xff, 4);
     reseal(fresh.data, fresh.size);
@@ -235,11 +228,11 @@ static float from_fp16(uint16_t bits) {
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-static void separate_arrays_equal_one_flat_one(void **state) {
-    (void)state;
-    enum { FIRST = 1001, HALVES = 3003 };
+static void separate_arrays_equal_one_flat_one(void **) {
+    constexpr int FIRST = 1001;
+    constexpr int HALVES = 3003;
     ectl_settings settings;
-    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(nullptr)) {
         settings.isa = ectl_isa(v % 3);
         ectl_client *split = new_client(&settings, 0);
         ectl_client *whole = new_client(&settings, 0);
@@ -275,11 +268,10 @@ static const snapshot *snapshot_of(const ectl_client *client) {
     return taken;
 }
 
-static void a_frozen_array_stands_still(void **state) {
-    (void)state;
-    enum { FROZEN = 4001 };
+static void a_frozen_array_stands_still(void **) {
+    constexpr int FROZEN = 4001;
     ectl_settings settings;
-    for (size_t v = 0; variant(v, &settings); v++, release_everything(NULL)) {
+    for (size_t v = 0; variant(v, &settings); v++, release_everything(nullptr)) {
         ectl_client *client = new_client(&settings, 0);
         for (uint64_t round = 0; round < 3; round++)
             encode(client, new_vector(DIM, HEAVY_TAILS, round), DIM);
@@ -296,8 +288,7 @@ static void a_frozen_array_stands_still(void **state) {
     }
 }
 
-static void rescaling_multiplies_the_state(void **state) {
-    (void)state;
+static void rescaling_multiplies_the_state(void **) {
     ectl_settings settings = settings_for("econtrol", "topk:5%", DIM);
     ectl_client *client = new_client(&settings, 0);
     for (uint64_t round = 0; round < 3; round++)
@@ -311,23 +302,21 @@ static void rescaling_multiplies_the_state(void **state) {
         assert_true(after->e[i] == 3 * before->e[i] && after->h[i] == 0.01F * before->h[i]);
 }
 
-static void decaying_state_never_stays_subnormal(void **state) {
-    (void)state;
+static void decaying_state_never_stays_subnormal(void **) {
     ectl_settings settings = settings_for("ef21", "topk:100%", 8);
     settings.beta = 0.1;
     ectl_client *client = new_client(&settings, 0);
     encode(client, new_vector(8, BELL, 0), 8);
-    const float zeros[8] = {0};
+    const float zeros[8] = {};
     for (size_t round = 0; round < 1000; round++)
         encode(client, zeros, 8);
     float h[8];
-    assert_ok(ectl_client_read(client, NULL, h, &last_error));
+    assert_ok(ectl_client_read(client, nullptr, h, &last_error));
     assert_memory_equal(h, zeros, sizeof h);
 }
 
 /* The stored e still holds the large entry that was sent, and the true one does not. */
-static void rescaling_goes_by_the_true_state(void **state) {
-    (void)state;
+static void rescaling_goes_by_the_true_state(void **) {
     ectl_settings settings = settings_for("ec", "topk:1", 2);
     for (int rollback = 0; rollback < 2; rollback++) {
         settings.rollback = rollback;
@@ -338,7 +327,7 @@ static void rescaling_goes_by_the_true_state(void **state) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(rescaling_goes_by_the_true_state),
         TEST(an_unfit_gradient_changes_nothing),
@@ -354,5 +343,5 @@ int main(void) {
         TEST(overflow_is_the_same_after_a_resume),
         TEST(a_value_enlarged_past_the_limit_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,7 +1,10 @@
 /* The gap between the server's h and the mean of the clients', on a quadratic with noise. */
 #include "support.h"
 
-enum { CLIENTS = 4, DIM = 20, ROOM = 256, NEVER = 1 << 23 };
+constexpr int CLIENTS = 4;
+constexpr int DIM = 20;
+constexpr int ROOM = 256;
+constexpr int NEVER = 1 << 23;
 
 typedef struct {
     size_t rounds;
@@ -12,10 +15,10 @@ typedef struct {
 } scenario;
 
 static double gap_between(ectl_client *const *clients, const ectl_server *server) {
-    double gap[DIM] = {0};
+    double gap[DIM] = {};
     float h[DIM];
     for (size_t i = 0; i < CLIENTS; i++) {
-        assert_ok(ectl_client_read(clients[i], NULL, h, &last_error));
+        assert_ok(ectl_client_read(clients[i], nullptr, h, &last_error));
         for (size_t j = 0; j < DIM; j++)
             gap[j] += (double)h[j] / CLIENTS;
     }
@@ -34,7 +37,7 @@ static double gap_after(scenario run) {
     for (uint32_t i = 0; i < CLIENTS; i++)
         clients[i] = new_client(&settings, i);
     const float *optima = new_vector((size_t)CLIENTS * DIM, BELL, 1);
-    float x[DIM] = {0};
+    float x[DIM] = {};
     uint8_t buffers[CLIENTS][ROOM];
     uint64_t seed = 2;
     for (size_t round = 0; round < run.rounds; round++) {
@@ -61,16 +64,14 @@ static double gap_after(scenario run) {
 }
 
 /* Each test also runs without resynchronising, to show that it would see a bias. */
-static void a_million_rounds_leave_no_bias(void **state) {
-    (void)state;
+static void a_million_rounds_leave_no_bias(void **) {
     scenario run = {.rounds = 1000000, .spread = 1000};
     assert_true(gap_after(run) < 1e-3);
     run.resync_period = NEVER;
     assert_true(gap_after(run) > 5e-3);
 }
 
-static void a_huge_gradient_leaves_no_bias(void **state) {
-    (void)state;
+static void a_huge_gradient_leaves_no_bias(void **) {
     const float spikes[] = {1e12F, 1e33F};
     for (size_t i = 0; i < 2 * COUNT_OF(spikes); i++) {
         scenario run = {
@@ -81,10 +82,10 @@ static void a_huge_gradient_leaves_no_bias(void **state) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(a_million_rounds_leave_no_bias),
         TEST(a_huge_gradient_leaves_no_bias),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,7 +1,11 @@
 /* The hub and its nodes, on a network that does all it may. */
 #include "support.h"
 
-enum { ROWS = 48, COLUMNS = 40, DIM = ROWS * COLUMNS, NODES = 4, SESSION = 7 };
+constexpr int ROWS = 48;
+constexpr int COLUMNS = 40;
+constexpr int DIM = ROWS * COLUMNS;
+constexpr int NODES = 4;
+constexpr int SESSION = 7;
 
 static const uint64_t shape[] = {ROWS, COLUMNS};
 static const ectl_array matrix = {"weight", shape, 2};
@@ -47,7 +51,7 @@ static int dissolve(void **state) {
     ectl_hub_destroy(party.hub);
     for (size_t i = 0; i < NODES; i++)
         ectl_node_destroy(party.nodes[i]);
-    party = (federation){0};
+    party = (federation){};
     return release_everything(state);
 }
 
@@ -127,7 +131,7 @@ static bool meet_faults(uint32_t node, stale *old, uint64_t round) {
     if (one_in(12))
         restart(node);
     if (one_in(12) && old->state.data)
-        assert_ok(ectl_node_import(party.nodes[node], old->state.data, old->state.size, NULL));
+        assert_ok(ectl_node_import(party.nodes[node], old->state.data, old->state.size, nullptr));
     if (one_in(4))
         old->state = node_state(node);
     if (one_in(30))
@@ -140,13 +144,13 @@ static bool meet_faults(uint32_t node, stale *old, uint64_t round) {
     if (one_in(6))
         return false;
     const bool trains = !one_in(4);
-    const blob reply = answer(node, order, trains ? random_vector(round * NODES + node) : NULL);
+    const blob reply = answer(node, order, trains ? random_vector(round * NODES + node) : nullptr);
     if (old->reply.data)
         assert_int_not_equal(receive(node, old->reply, received), ECTL_OK);
     old->reply = reply;
     if (one_in(5))
         return false;
-    assert_ok(receive(node, reply, trains ? received : NULL));
+    assert_ok(receive(node, reply, trains ? received : nullptr));
     if (!declined)
         assert_in_step(node, true);
     return trains && !declined;
@@ -164,7 +168,7 @@ static void both_sides_agree_after_every_accepted_reply(void **state) {
                               {"ec-approximate", "topk:9%,values=q4"}};
     for (size_t pair = 0; pair < COUNT_OF(pairs); pair++) {
         found(settings_of(pairs[pair][0], pairs[pair][1]));
-        stale old[NODES] = {0};
+        stale old[NODES] = {};
         size_t accepted = 0;
         dice = pair;
         for (uint64_t round = 1; round <= 60; round++) {
@@ -180,8 +184,7 @@ static void both_sides_agree_after_every_accepted_reply(void **state) {
 }
 
 /* Node 1 is node 0 with an update between, which never arrives. */
-static void a_lost_update_leaves_no_trace(void **state) {
-    (void)state;
+static void a_lost_update_leaves_no_trace(void **) {
     found(settings_of("econtrol", "topk:5%"));
     for (uint64_t round = 1; round < 5; round++) {
         answer(1, order_for(1), random_vector(100 + round));
@@ -190,8 +193,7 @@ static void a_lost_update_leaves_no_trace(void **state) {
     }
 }
 
-static void accepted_updates_are_those_of_a_plain_client(void **state) {
-    (void)state;
+static void accepted_updates_are_those_of_a_plain_client(void **) {
     found(settings_of("damped", "topk:5%"));
     ectl_client *client = new_client(&party.settings, 0);
     ectl_server *server = new_server(&party.settings, 1);
@@ -200,15 +202,14 @@ static void accepted_updates_are_those_of_a_plain_client(void **state) {
         const blob message = encode(client, random_vector(round), DIM);
         assert_ok(try_aggregate(server, &message, 1, expected, DIM));
         assert_memory_equal(train(0, random_vector(round)), expected, sizeof expected);
-        assert_ok(receive(0, answer(0, order_for(0), NULL), NULL));
+        assert_ok(receive(0, answer(0, order_for(0), nullptr), nullptr));
         const blob saved = node_state(0);
         restart(0);
         assert_ok(ectl_node_import(party.nodes[0], saved.data, saved.size, &last_error));
     }
 }
 
-static void two_answers_to_one_order_are_told_apart(void **state) {
-    (void)state;
+static void two_answers_to_one_order_are_told_apart(void **) {
     found(settings_of("ef21", "topk:5%"));
     const blob order = order_for(0);
     float received[DIM];
@@ -219,8 +220,7 @@ static void two_answers_to_one_order_are_told_apart(void **state) {
     assert_in_step(0, true);
 }
 
-static void a_node_catches_up_by_the_cheaper_way(void **state) {
-    (void)state;
+static void a_node_catches_up_by_the_cheaper_way(void **) {
     found(settings_of("ec", "topk:10%"));
     train(0, random_vector(1));
     const size_t framing = ectl_hub_order_size(party.hub, 0);
@@ -252,7 +252,7 @@ static void the_nodes_model_closes_in_on_the_hubs(void **state) {
             assert_ok(ectl_hub_publish(party.hub, wanted, &last_error));
         }
         float model[DIM];
-        assert_ok(ectl_hub_read(party.hub, 0, model, NULL, &last_error));
+        assert_ok(ectl_hub_read(party.hub, 0, model, nullptr, &last_error));
         double gap = 0;
         for (size_t j = 0; j < DIM; j++)
             gap += pow((double)(model[j] - wanted[j]), 2) / DIM;
@@ -261,8 +261,7 @@ static void the_nodes_model_closes_in_on_the_hubs(void **state) {
     }
 }
 
-static void unfit_replies_are_refused_and_the_true_one_still_counts(void **state) {
-    (void)state;
+static void unfit_replies_are_refused_and_the_true_one_still_counts(void **) {
     found(settings_of("econtrol", "topk:5%"));
     train(0, random_vector(1));
     const blob others = answer(1, order_for(1), random_vector(2));
@@ -270,7 +269,7 @@ static void unfit_replies_are_refused_and_the_true_one_still_counts(void **state
     float update[DIM];
     assert_refused(receive(0, others, update), ECTL_OUT_OF_ORDER, "another's");
     assert_refused(receive(77, reply, update), ECTL_OUT_OF_ORDER, "not open");
-    assert_refused(receive(0, reply, NULL), ECTL_MALFORMED, "not wanted");
+    assert_refused(receive(0, reply, nullptr), ECTL_MALFORMED, "not wanted");
     const size_t huge = ectl_node_reply_bound(party.nodes[0]) + 1;
     assert_refused(receive(0, (blob){scratch(huge), huge}, update), ECTL_MALFORMED, "too long");
     for (size_t at = 0; at < reply.size; at++) {
@@ -293,13 +292,13 @@ static void unfit_replies_are_refused_and_the_true_one_still_counts(void **state
     assert_ok(receive(0, reply, update));
     assert_in_step(0, true);
     assert_refused(receive(0, reply, update), ECTL_OUT_OF_ORDER, "repeated");
-    assert_refused(receive(0, answer(0, order_for(0), NULL), update), ECTL_MALFORMED, "no update");
+    assert_refused(receive(0, answer(0, order_for(0), nullptr), update), ECTL_MALFORMED,
+                   "no update");
     new_hub(SESSION + 1, random_vector(0));
     assert_refused(receive(0, reply, update), ECTL_FOREIGN, "another hub");
 }
 
-static void a_failed_call_leaves_the_node_as_it_was(void **state) {
-    (void)state;
+static void a_failed_call_leaves_the_node_as_it_was(void **) {
     found(settings_of("damped", "topk:5%"));
     const blob first = order_for(0);
     train(0, random_vector(4));
@@ -318,8 +317,9 @@ static void a_failed_call_leaves_the_node_as_it_was(void **state) {
     for (size_t at = 0; at < older.size; at += 157) {
         const blob damaged = copy_blob(older);
         damaged.data[at] ^= 1;
-        assert_int_not_equal(ectl_node_import(party.nodes[0], damaged.data, damaged.size, NULL), 0);
-        assert_int_not_equal(ectl_node_import(party.nodes[0], older.data, at, NULL), 0);
+        assert_int_not_equal(ectl_node_import(party.nodes[0], damaged.data, damaged.size, nullptr),
+                             0);
+        assert_int_not_equal(ectl_node_import(party.nodes[0], older.data, at, nullptr), 0);
     }
     assert_same_blob(node_state(0), before);
 
@@ -336,15 +336,14 @@ static void a_failed_call_leaves_the_node_as_it_was(void **state) {
     assert_in_step(0, true);
 }
 
-static void settings_resolve_as_documented(void **state) {
-    (void)state;
+static void settings_resolve_as_documented(void **) {
     const char *cases[][6] = {
-        {"auto", "auto", NULL, "ec", "lowrank:448", "lowrank:448"},
-        {"auto", "none", NULL, "sgd", "none", "none"},
-        {"sgd", "auto", NULL, "sgd", "none", "none"},
-        {"auto", "topk:1%", NULL, "ec", "topk:1%", "topk:1%"},
+        {"auto", "auto", nullptr, "ec", "lowrank:448", "lowrank:448"},
+        {"auto", "none", nullptr, "sgd", "none", "none"},
+        {"sgd", "auto", nullptr, "sgd", "none", "none"},
+        {"auto", "topk:1%", nullptr, "ec", "topk:1%", "topk:1%"},
         {"auto", "topk:1%", "auto", "ec", "topk:1%", "lowrank:448"},
-        {"econtrol", "auto", NULL, "econtrol", "topk:10%", "lowrank:448"},
+        {"econtrol", "auto", nullptr, "econtrol", "topk:10%", "lowrank:448"},
     };
     ectl_federation plan;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -365,7 +364,7 @@ static void settings_resolve_as_documented(void **state) {
 
 #define FEDERATED(function) cmocka_unit_test_teardown(function, dissolve)
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         FEDERATED(both_sides_agree_after_every_accepted_reply),
         FEDERATED(a_lost_update_leaves_no_trace),
@@ -377,5 +376,5 @@ int main(void) {
         FEDERATED(a_failed_call_leaves_the_node_as_it_was),
         FEDERATED(settings_resolve_as_documented),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

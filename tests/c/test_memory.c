@@ -1,8 +1,7 @@
 #include "heap.h"
 #include "support.h"
 
-static void a_client_needs_under_half_a_vector_beyond_its_state(void **state) {
-    (void)state;
+static void a_client_needs_under_half_a_vector_beyond_its_state(void **) {
     const char *const specs[] = {"topk:10%", "topk:7%",   "topk:3%,values=sign",
                                  "topk:1%",  "topk:0.1%", "topk:10%,block=4096"};
     const size_t dims[] = {200000, 1000000, 11200000};
@@ -34,16 +33,15 @@ static void assert_rounds_allocate_nothing(const char *compressor) {
     assert_int_equal(heap.calls, 0);
 }
 
-static void a_round_allocates_nothing(void **state) {
-    (void)state;
-    for (size_t i = 0; ectl_compressor(i); i++, release_everything(NULL))
+static void a_round_allocates_nothing(void **) {
+    for (size_t i = 0; ectl_compressor(i); i++, release_everything(nullptr))
         assert_rounds_allocate_nothing(ectl_compressor(i)->example);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(a_client_needs_under_half_a_vector_beyond_its_state),
         TEST(a_round_allocates_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

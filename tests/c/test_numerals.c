@@ -17,8 +17,7 @@ static void assert_as_printf(double value) {
     }
 }
 
-static void edges_and_ties_are_written_as_by_printf(void **state) {
-    (void)state;
+static void edges_and_ties_are_written_as_by_printf(void **) {
     const double figures[] = {0, 1, 1.5, 2.5, 1.25, 9.5, 9.999995, 9.999999995, 1.000005, INFINITY};
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         for (int exponent = -70; exponent <= 40; exponent++) {
@@ -30,17 +29,16 @@ static void edges_and_ties_are_written_as_by_printf(void **state) {
     }
 }
 
-static void random_numbers_are_written_as_by_printf(void **state) {
-    (void)state;
+static void random_numbers_are_written_as_by_printf(void **) {
     random_stream random = random_open(0, FOR_WEIGHTS, 0, 0);
     for (int i = 0; i < 20000; i++)
         assert_as_printf(ldexp(random_uniform(&random) - 0.5, i % 320 - 210));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(edges_and_ties_are_written_as_by_printf),
         TEST(random_numbers_are_written_as_by_printf),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

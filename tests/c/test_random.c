@@ -3,9 +3,9 @@
 #include "kernels/kernels.h"
 #include "support.h"
 
-static void philox_agrees_with_random123(void **state) {
-    (void)state;
-    enum { BLOCKS = 3, COUNTERS = 16 };
+static void philox_agrees_with_random123(void **) {
+    constexpr int BLOCKS = 3;
+    constexpr int COUNTERS = 16;
     const ectl_stream stream = {0x0123456789abcdef, 0xfedcba9876543210};
     const uint64_t first_block =
         (UINT64_C(1) << 28) - 1; /* the counter carries into its next word */
@@ -28,8 +28,7 @@ static void philox_agrees_with_random123(void **state) {
     }
 }
 
-static void our_powers_agree_with_libm(void **state) {
-    (void)state;
+static void our_powers_agree_with_libm(void **) {
     uint64_t seed = 1;
     for (size_t i = 0; i < 10000; i++) {
         const double x = exp2((double)(next_random(&seed) % 60000) / 300 - 100);
@@ -57,15 +56,16 @@ static float *ones_of(size_t dim) {
     return ones;
 }
 
-static void every_subset_is_as_likely(void **state) {
-    (void)state;
-    enum { DIM = 7, SUBSETS = 35, DRAWS = 7000 };
+static void every_subset_is_as_likely(void **) {
+    constexpr int DIM = 7;
+    constexpr int SUBSETS = 35;
+    constexpr int DRAWS = 7000;
     const float *ones = ones_of(DIM);
     const char *const specs[] = {"randk-biased:3", "randk-biased:4"};
     for (size_t s = 0; s < COUNT_OF(specs); s++) {
         ectl_settings settings = settings_for("compressed-sgd", specs[s], DIM);
         ectl_client *client = new_client(&settings, 0);
-        size_t by_mask[1 << DIM] = {0};
+        size_t by_mask[1 << DIM] = {};
         for (size_t draw = 0; draw < DRAWS; draw++) {
             const float *kept = next_mask(client, ones, DIM);
             size_t mask = 0;
@@ -87,12 +87,14 @@ static void every_subset_is_as_likely(void **state) {
 
 /* Fixed shares for the leaves would give the right means, but too little spread. */
 static void assert_hypergeometric(const char *spec, size_t keep) {
-    enum { DIM = 1100, PART = 512, DRAWS = 4000 };
+    constexpr int DIM = 1100;
+    constexpr int PART = 512;
+    constexpr int DRAWS = 4000;
     ectl_settings settings = settings_for("compressed-sgd", spec, DIM);
     ectl_client *client = new_client(&settings, 0);
     const float *ones = ones_of(DIM);
     const double share = (double)keep / DIM;
-    size_t seen[DIM] = {0};
+    size_t seen[DIM] = {};
     double expected[DIM];
     double squares = 0;
     for (size_t draw = 0; draw < DRAWS; draw++) {
@@ -111,8 +113,7 @@ static void assert_hypergeometric(const char *spec, size_t keep) {
     assert_true(surprise(seen, expected, DIM) < 1);
 }
 
-static void leaves_get_what_draws_without_replacement_would(void **state) {
-    (void)state;
+static void leaves_get_what_draws_without_replacement_would(void **) {
     assert_hypergeometric("randk-biased:330", 330);
     assert_hypergeometric("randk-biased:880", 880);
 }
@@ -123,14 +124,13 @@ static blob first_draw(uint64_t seed, uint32_t id) {
     return encode(new_client(&settings, id), new_vector(999, BELL, 0), 999);
 }
 
-static void seeds_and_clients_have_their_own_numbers(void **state) {
-    (void)state;
+static void seeds_and_clients_have_their_own_numbers(void **) {
     assert_same_blob(first_draw(5, 2), first_draw(5, 2));
     assert_memory_not_equal(decode(first_draw(5, 2)), decode(first_draw(6, 2)), 999);
     assert_memory_not_equal(decode(first_draw(5, 2)), decode(first_draw(5, 3)), 999);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(philox_agrees_with_random123),
         TEST(our_powers_agree_with_libm),
@@ -138,5 +138,5 @@ int main(void) {
         TEST(leaves_get_what_draws_without_replacement_would),
         TEST(seeds_and_clients_have_their_own_numbers),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

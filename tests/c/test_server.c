@@ -1,6 +1,7 @@
 #include "support.h"
 
-enum { CLIENTS = 3, DIM = 301 };
+constexpr int CLIENTS = 3;
+constexpr int DIM = 301;
 
 typedef struct {
     ectl_settings settings;
@@ -35,7 +36,7 @@ static void assert_mean_of_clients(const group *g, const double *weights) {
     assert_ok(ectl_server_read(g->server, mean, &last_error));
     float h[CLIENTS][DIM];
     for (size_t i = 0; i < CLIENTS; i++)
-        assert_ok(ectl_client_read(g->clients[i], NULL, h[i], &last_error));
+        assert_ok(ectl_client_read(g->clients[i], nullptr, h[i], &last_error));
     for (size_t j = 0; j < DIM; j++) {
         double expected = 0;
         for (size_t i = 0; i < CLIENTS; i++)
@@ -46,8 +47,7 @@ static void assert_mean_of_clients(const group *g, const double *weights) {
 
 static const double equal[CLIENTS] = {1.0 / 3, 1.0 / 3, 1.0 / 3};
 
-static void the_order_of_arrival_does_not_matter(void **state) {
-    (void)state;
+static void the_order_of_arrival_does_not_matter(void **) {
     group *g = new_group(settings_for("econtrol", "topk:50%", DIM));
     ectl_server *other = new_server(&g->settings, CLIENTS);
     for (size_t round = 0; round < 4; round++) {
@@ -61,15 +61,14 @@ static void the_order_of_arrival_does_not_matter(void **state) {
 
 static void assert_round_refused(group *g, blob last, ectl_status status, const char *words) {
     blob before = server_state(g->server);
-    float direction[DIM] = {0};
+    float direction[DIM] = {};
     const blob messages[] = {g->messages[0], last};
     assert_refused(try_aggregate(g->server, messages, 2, direction, DIM), status, words);
     assert_same_blob(server_state(g->server), before);
     assert_memory_equal(direction, scratch(sizeof direction), sizeof direction);
 }
 
-static void messages_out_of_turn_are_refused(void **state) {
-    (void)state;
+static void messages_out_of_turn_are_refused(void **) {
     group *g = new_group(settings_for("econtrol", "topk:10%", DIM));
     play_round(g, CLIENTS);
     blob old = g->messages[1];
@@ -86,8 +85,7 @@ static blob first_message(ectl_settings settings, uint32_t id) {
     return encode(new_client(&settings, id), new_vector(settings.dim, BELL, 0), settings.dim);
 }
 
-static void foreign_messages_are_refused(void **state) {
-    (void)state;
+static void foreign_messages_are_refused(void **) {
     group *g = new_group(settings_for("ec", "topk:10%", DIM));
     encode_first(g, 2);
     const ectl_status foreign = ECTL_FOREIGN;
@@ -122,8 +120,7 @@ static void assert_damage_is_refused(ectl_settings settings) {
     }
 }
 
-static void every_cut_and_every_flipped_bit_is_refused(void **state) {
-    (void)state;
+static void every_cut_and_every_flipped_bit_is_refused(void **) {
     const char *const specs[] = {"topk:10%,values=q4", "randk:20", "natural", "sign",
                                  "topk-dither:9"};
     for (size_t i = 0; i < COUNT_OF(specs); i++)
@@ -132,8 +129,7 @@ static void every_cut_and_every_flipped_bit_is_refused(void **state) {
 }
 
 /* With a valid checksum, only the checks of the content stand between a message and the state. */
-static void resealed_damage_never_harms(void **state) {
-    (void)state;
+static void resealed_damage_never_harms(void **) {
     const char *const specs[] = {"topk:45%",
                                  "topk:5%,values=q2",
                                  "topk:1,values=bf16",
@@ -145,10 +141,10 @@ static void resealed_damage_never_harms(void **state) {
                                  "round-int:9",
                                  "round-int:1e9",
                                  "topk-dither:5%"};
-    enum { TRIALS = 3000 };
+    constexpr int TRIALS = 3000;
     size_t refused = 0;
     uint64_t seed = 7;
-    for (size_t s = 0; s < COUNT_OF(specs); s++, release_everything(NULL)) {
+    for (size_t s = 0; s < COUNT_OF(specs); s++, release_everything(nullptr)) {
         group *g = new_group(settings_for(s % 2 ? "ec-double" : "econtrol", specs[s], DIM));
         play_round(g, CLIENTS);
         blob before = server_state(g->server);
@@ -174,8 +170,7 @@ static void resealed_damage_never_harms(void **state) {
     assert_in_range(refused, TRIALS, TRIALS * (COUNT_OF(specs) - 1));
 }
 
-static void huge_messages_cannot_overflow_the_server(void **state) {
-    (void)state;
+static void huge_messages_cannot_overflow_the_server(void **) {
     ectl_settings settings = settings_for("ef21", "topk:1", 1);
     ectl_server *server = new_server(&settings, 1);
     blob message = first_message(settings, 0);
@@ -194,8 +189,7 @@ static void huge_messages_cannot_overflow_the_server(void **state) {
     assert_true(isfinite(direction));
 }
 
-static void clients_may_retune_on_their_own(void **state) {
-    (void)state;
+static void clients_may_retune_on_their_own(void **) {
     group *g = new_group(settings_for("econtrol", "topk:10%", DIM));
     play_round(g, CLIENTS);
     play_round(g, CLIENTS);
@@ -208,12 +202,11 @@ static void clients_may_retune_on_their_own(void **state) {
     assert_mean_of_clients(g, equal);
 
     g = new_group(settings_for("ec", "topk:10%", DIM));
-    assert_refused(ectl_client_retune(g->clients[0], NULL, 1, 0.5, &last_error), ECTL_BAD_ARGUMENT,
-                   "without an estimator");
+    assert_refused(ectl_client_retune(g->clients[0], nullptr, 1, 0.5, &last_error),
+                   ECTL_BAD_ARGUMENT, "without an estimator");
 }
 
-static void kept_estimators_allow_new_weights_and_new_clients(void **state) {
-    (void)state;
+static void kept_estimators_allow_new_weights_and_new_clients(void **) {
     const double weights[CLIENTS] = {0.5, 0.125, 0.375};
     ectl_settings settings = settings_for("econtrol", "topk:10%", DIM);
     group *g = new_group(settings);
@@ -245,8 +238,7 @@ static void kept_estimators_allow_new_weights_and_new_clients(void **state) {
 
 /* The last client is silent for a while: from the start, or, with kept estimators, after a round.
  */
-static void a_silent_client_does_not_hold_up_resynchronising(void **state) {
-    (void)state;
+static void a_silent_client_does_not_hold_up_resynchronising(void **) {
     for (int kept = 0; kept < 2; kept++) {
         ectl_settings settings = settings_for("ef21", "topk:50%", DIM);
         settings.resync_period = 9;
@@ -265,10 +257,9 @@ static void a_silent_client_does_not_hold_up_resynchronising(void **state) {
     }
 }
 
-static void every_pair_keeps_both_sides_together(void **state) {
-    (void)state;
-    ectl_settings settings = settings_for(NULL, NULL, DIM);
-    for (size_t v = 0; choose_pair(v / 2, &settings); v++, release_everything(NULL)) {
+static void every_pair_keeps_both_sides_together(void **) {
+    ectl_settings settings = settings_for(nullptr, nullptr, DIM);
+    for (size_t v = 0; choose_pair(v / 2, &settings); v++, release_everything(nullptr)) {
         settings.keep_client_estimators = v % 2;
         settings.resync_period = v % 4 < 2 ? 3 : 0;
         group *g = new_group(settings);
@@ -279,8 +270,7 @@ static void every_pair_keeps_both_sides_together(void **state) {
     }
 }
 
-static void rescaling_keeps_both_sides_together(void **state) {
-    (void)state;
+static void rescaling_keeps_both_sides_together(void **) {
     ectl_settings settings = settings_for("econtrol", "topk:10%", DIM);
     settings.resync_period = 5;
     group *g = new_group(settings);
@@ -295,8 +285,7 @@ static void rescaling_keeps_both_sides_together(void **state) {
     }
 }
 
-static void resuming_equals_never_stopping(void **state) {
-    (void)state;
+static void resuming_equals_never_stopping(void **) {
     for (size_t variant = 0; variant < 3; variant++) {
         ectl_settings settings = settings_for(variant ? "econtrol" : "ec", "topk:10%", DIM);
         settings.keep_client_estimators = variant == 2;
@@ -325,9 +314,9 @@ static void resuming_equals_never_stopping(void **state) {
 }
 
 /* Every other time the second array is not aligned, and the third is empty. */
-static void a_multiple_is_added_to_any_arrays(void **state) {
-    (void)state;
-    enum { LENGTH = 9001, CUT = 700 };
+static void a_multiple_is_added_to_any_arrays(void **) {
+    constexpr int LENGTH = 9001;
+    constexpr int CUT = 700;
     const char *const pairs[][2] = {{"ec", "topk:9%"}, {"ec", "natural"}, {"econtrol", "randk:5%"}};
     for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
         const ectl_settings settings = settings_for(pairs[i / 2][0], pairs[i / 2][1], LENGTH);
@@ -336,7 +325,7 @@ static void a_multiple_is_added_to_any_arrays(void **state) {
         float *first = new_vector(CUT, ZEROS, 0);
         char *second = (char *)memset(scratch(rest + i % 2), 0, rest + i % 2) + i % 2;
         const ectl_output arrays[] = {
-            {first, CUT, ECTL_FP32}, {second, LENGTH - CUT, ECTL_FP32}, {0}};
+            {first, CUT, ECTL_FP32}, {second, LENGTH - CUT, ECTL_FP32}, {}};
         assert_ok(ectl_message_add(message.data, message.size, 1, arrays, 3, &last_error));
         assert_ok(ectl_server_apply(new_server(&settings, 1),
                                     &(ectl_bytes){message.data, message.size}, 1, -2, arrays, 3,
@@ -350,7 +339,7 @@ static void a_multiple_is_added_to_any_arrays(void **state) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(the_order_of_arrival_does_not_matter),
         TEST(messages_out_of_turn_are_refused),
@@ -366,5 +355,5 @@ int main(void) {
         TEST(a_multiple_is_added_to_any_arrays),
         TEST(resuming_equals_never_stopping),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

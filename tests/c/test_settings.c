@@ -11,22 +11,20 @@ static ectl_description described(const char *method, const char *compressor, ui
 }
 
 static ectl_status try_describe(ectl_settings settings) {
-    return ectl_describe(&settings, &(ectl_description){0}, &last_error);
+    return ectl_describe(&settings, &(ectl_description){}, &last_error);
 }
 
-static void a_named_method_keeps_a_tenth_by_default(void **state) {
-    (void)state;
+static void a_named_method_keeps_a_tenth_by_default(void **) {
     assert_string_equal(described("auto", "topk:1%", 300).method, "damped");
     assert_string_equal(described("auto", "lowrank:1%", 300).method, "ec");
-    ectl_description description = described("econtrol", NULL, 300);
+    ectl_description description = described("econtrol", nullptr, 300);
     assert_string_equal(description.compressor, "topk:10%");
     assert_true(description.delta == 30.0 / 300);
     assert_true(description.eta == (double)0.1F && description.beta == 1);
     assert_string_equal(described("sgd", "auto", 300).compressor, "none");
 }
 
-static void only_needed_state_is_kept(void **state) {
-    (void)state;
+static void only_needed_state_is_kept(void **) {
     const struct {
         const char *method;
         bool e;
@@ -37,14 +35,13 @@ static void only_needed_state_is_kept(void **state) {
                  {"ef21", false, true},
                  {"econtrol", true, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        ectl_description description = described(cases[i].method, NULL, 100);
+        ectl_description description = described(cases[i].method, nullptr, 100);
         assert_int_equal(description.keeps_error, cases[i].e);
         assert_int_equal(description.keeps_estimator, cases[i].h);
     }
 }
 
-static void shares_round_up_exactly(void **state) {
-    (void)state;
+static void shares_round_up_exactly(void **) {
     assert_true(described("ec", "topk:7%", 100).delta == 7.0 / 100);
     assert_true(described("ec", "topk:10%", 301).delta == 31.0 / 301);
     assert_true(described("ec", "topk:0.0000001%", 1000).delta == 1.0 / 1000);
@@ -52,8 +49,7 @@ static void shares_round_up_exactly(void **state) {
     assert_true(described("ec", "topk:5000", 1000).delta == 1);
 }
 
-static void one_meaning_has_one_spelling(void **state) {
-    (void)state;
+static void one_meaning_has_one_spelling(void **) {
     assert_string_equal(described("ec", "topk:01.250%,block=64,values=q4", 999).compressor,
                         "topk:1.25%,values=q4,block=64");
     assert_string_equal(described("ec", "topk:.05%,values=fp32", 999).compressor, "topk:0.05%");
@@ -69,11 +65,10 @@ static void one_meaning_has_one_spelling(void **state) {
         assert_string_equal(described("ec", cases[i][0], 999).compressor, cases[i][1]);
 }
 
-static void the_catalogue_lists_what_works(void **state) {
-    (void)state;
+static void the_catalogue_lists_what_works(void **) {
     size_t methods = 0;
     for (; ectl_method(methods); methods++)
-        assert_string_equal(described(ectl_method(methods)->name, NULL, 9).method,
+        assert_string_equal(described(ectl_method(methods)->name, nullptr, 9).method,
                             ectl_method(methods)->name);
     assert_int_equal(methods, 14);
     for (size_t i = 0; ectl_compressor(i); i++)
@@ -81,8 +76,7 @@ static void the_catalogue_lists_what_works(void **state) {
                             ectl_compressor(i)->example);
 }
 
-static void bad_specs_name_the_cause(void **state) {
-    (void)state;
+static void bad_specs_name_the_cause(void **) {
     const char *const cases[][2] = {
         {"", "unknown compressor"},
         {"top-k:1%", "choose from auto, none, topk"},
@@ -120,8 +114,7 @@ static void bad_specs_name_the_cause(void **state) {
                        cases[i][1]);
 }
 
-static void unbiased_compressors_are_rescaled_where_needed(void **state) {
-    (void)state;
+static void unbiased_compressors_are_rescaled_where_needed(void **) {
     assert_true(described("compressed-sgd", "randk:25%", 100).scale == 1);
     assert_true(described("diana", "randk:25%", 100).scale == 1);
     assert_true(described("diana", "randk:25%", 100).beta == 0.25);
@@ -132,16 +125,15 @@ static void unbiased_compressors_are_rescaled_where_needed(void **state) {
     assert_true(described("damped", "topk:25%", 100).beta == 0.25);
 }
 
-static void pairs_that_cannot_work_are_refused(void **state) {
-    (void)state;
+static void pairs_that_cannot_work_are_refused(void **) {
     const ectl_status bad = ECTL_BAD_ARGUMENT;
-    ectl_settings settings = settings_for(NULL, NULL, 9);
+    ectl_settings settings = settings_for(nullptr, nullptr, 9);
     size_t pairs = 0;
     while (choose_pair(pairs, &settings))
         pairs++;
     assert_int_equal(pairs, 12 * 17 + 1 + 6); /* sgd takes one, and diana the unbiased */
     assert_refused(try_describe(settings_for("diana", "topk:1", 9)), bad, "needs an unbiased");
-    settings = settings_for("diana", NULL, 9);
+    settings = settings_for("diana", nullptr, 9);
     settings.eta = 0.5;
     assert_refused(try_describe(settings), bad, "diana needs eta = 0");
     settings.method = "neolithic";
@@ -149,22 +141,21 @@ static void pairs_that_cannot_work_are_refused(void **state) {
     settings.method = "ef21-sgdm";
     settings.eta = 0;
     assert_refused(try_describe(settings), bad, "an eta above 0");
-    settings = settings_for("ec", NULL, 9);
+    settings = settings_for("ec", nullptr, 9);
     settings.repeats = 2;
     assert_refused(try_describe(settings), bad, "only neolithic");
     settings.warmup = 2;
     assert_refused(try_describe(settings), bad, "no warmup");
 }
 
-static void bad_settings_name_the_cause(void **state) {
-    (void)state;
+static void bad_settings_name_the_cause(void **) {
     const ectl_status bad = ECTL_BAD_ARGUMENT;
-    assert_refused(try_describe(settings_for("EC", NULL, 9)), bad, "unknown method 'EC'");
+    assert_refused(try_describe(settings_for("EC", nullptr, 9)), bad, "unknown method 'EC'");
     assert_refused(try_describe(settings_for("sgd", "topk:1", 9)), bad, "does not compress");
-    assert_refused(try_describe(settings_for("ec", NULL, 0)), bad, "1 to 2^40");
-    assert_refused(try_describe(settings_for("ec", NULL, ECTL_MAX_DIM + 1)), bad, "1 to 2^40");
+    assert_refused(try_describe(settings_for("ec", nullptr, 0)), bad, "1 to 2^40");
+    assert_refused(try_describe(settings_for("ec", nullptr, ECTL_MAX_DIM + 1)), bad, "1 to 2^40");
     assert_refused(try_describe(settings_for("ec", "topk:1%", ECTL_MAX_DIM)), bad, "at most 2^30");
-    ectl_settings settings = settings_for("ec", NULL, 9);
+    ectl_settings settings = settings_for("ec", nullptr, 9);
     settings.eta = NAN;
     assert_refused(try_describe(settings), bad, "eta must lie between 0 and 1");
     settings.eta = 1;
@@ -173,22 +164,21 @@ static void bad_settings_name_the_cause(void **state) {
     settings.beta = 0;
     settings.isa = "mmx";
     assert_refused(try_describe(settings), bad, "scalar");
-    settings.isa = NULL;
+    settings.isa = nullptr;
     settings.arrays = &(ectl_array){"w", (uint64_t[]){2, 4}, 2};
     settings.array_count = 1;
     assert_refused(try_describe(settings), bad, "the arrays hold 8");
 }
 
-static void auto_heeds_sampling_and_generosity(void **state) {
-    (void)state;
-    ectl_settings settings = settings_for(NULL, NULL, 1000);
+static void auto_heeds_sampling_and_generosity(void **) {
+    ectl_settings settings = settings_for(nullptr, nullptr, 1000);
     assert_true(describe(settings).keeps_estimator);
     settings.sampled = true;
     assert_false(describe(settings).keeps_estimator);
     settings.method = "damped";
     assert_true(describe(settings).keeps_estimator);
 
-    settings = settings_for(NULL, NULL, 0);
+    settings = settings_for(nullptr, nullptr, 0);
     settings.arrays = &(ectl_array){"w", (uint64_t[]){210, 100}, 2};
     settings.array_count = 1;
     assert_string_equal(describe(settings).compressor, "lowrank:448");
@@ -196,8 +186,7 @@ static void auto_heeds_sampling_and_generosity(void **state) {
     assert_string_equal(describe(settings).compressor, "lowrank:954");
 }
 
-static void each_rank_owns_one_run_of_items(void **state) {
-    (void)state;
+static void each_rank_owns_one_run_of_items(void **) {
     for (uint32_t ranks = 1; ranks < 9; ranks++)
         for (uint32_t count = 1; count < 20; count++)
             for (uint32_t item = 0; item < count; item++) {
@@ -207,7 +196,7 @@ static void each_rank_owns_one_run_of_items(void **state) {
             }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(a_named_method_keeps_a_tenth_by_default),
         TEST(auto_heeds_sampling_and_generosity),
@@ -221,5 +210,5 @@ int main(void) {
         TEST(unbiased_compressors_are_rescaled_where_needed),
         TEST(pairs_that_cannot_work_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

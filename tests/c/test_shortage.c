@@ -34,24 +34,22 @@ static void create_both(const ectl_settings *settings) {
     ectl_server_destroy(server);
 }
 
-static void any_client_and_server_can_be_created_at_last(void **state) {
-    (void)state;
-    const ectl_array arrays[] = {{"w", (const uint64_t[]){30, 40}, 2}, {"b", NULL, 0}};
-    ectl_settings settings = settings_for(NULL, NULL, 1201);
+static void any_client_and_server_can_be_created_at_last(void **) {
+    const ectl_array arrays[] = {{"w", (const uint64_t[]){30, 40}, 2}, {"b", nullptr, 0}};
+    ectl_settings settings = settings_for(nullptr, nullptr, 1201);
     size_t pair = 0;
     for (refusals = 0; choose_pair(pair, &settings); pair++) {
         ectl_settings varied = settings;
         varied.arrays = arrays;
         varied.array_count = pair % 2 * COUNT_OF(arrays);
         varied.rollback = varied.keep_client_estimators = pair % 3 == 0;
-        varied.downlink = pair % 5 == 0 ? "topk:9%" : NULL;
+        varied.downlink = pair % 5 == 0 ? "topk:9%" : nullptr;
         create_both(&varied);
     }
     assert_true(refusals > 10 * pair);
 }
 
-static void a_team_that_is_denied_a_thread_gives_the_same_bytes(void **state) {
-    (void)state;
+static void a_team_that_is_denied_a_thread_gives_the_same_bytes(void **) {
     ectl_settings settings = settings_for("ec", "topk:1%", 3 << 19);
     settings.threads = 3;
     const float *gradient = new_vector(settings.dim, BELL, 0);
@@ -74,8 +72,7 @@ static void assert_client_is(const ectl_client *client, blob before) {
     assert_same_blob(client_state(client), before);
 }
 
-static void a_failed_change_of_compressor_changes_nothing(void **state) {
-    (void)state;
+static void a_failed_change_of_compressor_changes_nothing(void **) {
     const ectl_settings settings = settings_for("econtrol", "topk:9,block=9000", 20000);
     ectl_client *client = new_client(&settings, 0);
     ectl_client *follower = new_client(&settings, 0);
@@ -95,9 +92,8 @@ static void a_failed_change_of_compressor_changes_nothing(void **state) {
 }
 
 /* With slices, a list that is longer than any before needs room. */
-static void a_round_with_many_arrays_can_be_repeated(void **state) {
-    (void)state;
-    enum { DIM = 300 };
+static void a_round_with_many_arrays_can_be_repeated(void **) {
+    constexpr int DIM = 300;
     ectl_settings settings = settings_for("econtrol", "topk:9%", DIM);
     settings.slices = 2;
     settings.downlink = "topk:9%";
@@ -121,7 +117,7 @@ static void a_round_with_many_arrays_can_be_repeated(void **state) {
         assert_client_is(client, client_before);
     WHILE_SHORT (ectl_server_aggregate(server, &message, 1, outputs, DIM, &last_error))
         assert_same_blob(server_state(server), server_before);
-    WHILE_SHORT (ectl_server_relay(relay, &message, 1, inputs, DIM, down, sizeof down, &(size_t){0},
+    WHILE_SHORT (ectl_server_relay(relay, &message, 1, inputs, DIM, down, sizeof down, &(size_t){},
                                    &last_error))
         assert_same_blob(server_state(relay), server_before);
     assert_int_equal(refusals, 3);
@@ -133,7 +129,7 @@ static void play_round(ectl_hub *hub, ectl_node *node, uint32_t number, uint64_t
         fail_msg("publishing allocates");
     const size_t size = ectl_hub_order_size(hub, number);
     uint8_t *order = scratch(size);
-    WHILE_SHORT (ectl_hub_order(hub, number, order, size, NULL, &last_error))
+    WHILE_SHORT (ectl_hub_order(hub, number, order, size, nullptr, &last_error))
         assert_int_equal(ectl_hub_order_size(hub, number), size);
     WHILE_SHORT (ectl_node_follow(node, order, size, &last_error))
         fail_msg("following allocates");
@@ -143,17 +139,16 @@ static void play_round(ectl_hub *hub, ectl_node *node, uint32_t number, uint64_t
     float *at_hub = scratch(dim * sizeof(float));
     float *at_node = scratch(dim * sizeof(float));
     WHILE_SHORT (
-        ectl_hub_receive(hub, number, reply.data, reply.size, at_hub, &(bool){0}, &last_error)) {
-        assert_ok(ectl_hub_read(hub, number, NULL, at_hub, &last_error));
+        ectl_hub_receive(hub, number, reply.data, reply.size, at_hub, &(bool){}, &last_error)) {
+        assert_ok(ectl_hub_read(hub, number, nullptr, at_hub, &last_error));
         assert_memory_equal(at_hub, at_node, dim * sizeof(float));
     }
-    assert_ok(ectl_hub_read(hub, number, NULL, at_hub, &last_error));
-    assert_ok(ectl_node_read(node, NULL, at_node, &last_error));
+    assert_ok(ectl_hub_read(hub, number, nullptr, at_hub, &last_error));
+    assert_ok(ectl_node_read(node, nullptr, at_node, &last_error));
     assert_memory_equal(at_hub, at_node, dim * sizeof(float));
 }
 
-static void a_federation_stays_in_step(void **state) {
-    (void)state;
+static void a_federation_stays_in_step(void **) {
     const char *const methods[] = {"auto", "econtrol"};
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         const ectl_settings settings = settings_for(methods[i], "topk:5%", 2000);
@@ -173,7 +168,7 @@ static void a_federation_stays_in_step(void **state) {
     }
 }
 
-enum { NEVER_DENIED = 9 };
+constexpr int NEVER_DENIED = 9;
 
 _Noreturn static void train_and_exit(size_t nth, int output) {
     char *words[] = {"train", "synthetic:least-squares,d=4", "--clients=2", "--threads=2",
@@ -182,14 +177,13 @@ _Noreturn static void train_and_exit(size_t nth, int output) {
     dup2(output, STDOUT_FILENO);
     start_counting(nth);
     failure why = {EXIT_DONE, ""};
-    const bool done = train_command(&(arena){0}, COUNT_OF(words), words, &why);
+    const bool done = train_command(&(arena){}, COUNT_OF(words), words, &why);
     puts(heap.denied_a_thread ? "denied a thread" : why.message);
     fflush(stdout);
     _exit(done && heap.calls < nth ? NEVER_DENIED : why.exit_code);
 }
 
-static void the_command_says_so_and_exits_with_1(void **state) {
-    (void)state;
+static void the_command_says_so_and_exits_with_1(void **) {
     size_t nth = 1;
     for (int status = 0; WEXITSTATUS(status) != NEVER_DENIED; nth++) {
         FILE *output = tmpfile();
@@ -210,7 +204,7 @@ static void the_command_says_so_and_exits_with_1(void **state) {
     assert_true(nth > 50);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(the_command_says_so_and_exits_with_1),
         TEST(any_client_and_server_can_be_created_at_last),
@@ -219,5 +213,5 @@ int main(void) {
         TEST(a_round_with_many_arrays_can_be_repeated),
         TEST(a_federation_stays_in_step),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

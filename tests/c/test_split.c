@@ -3,22 +3,24 @@
 #undef COUNT_OF
 #include "support.h"
 
-enum { ROWS = 20000, CLASSES = 4, MOST_CLIENTS = 8 };
+constexpr int ROWS = 20000;
+constexpr int CLASSES = 4;
+constexpr int MOST_CLIENTS = 8;
 
 typedef struct {
     double of[MOST_CLIENTS][CLASSES]; /* the share of the class that the client got */
 } shares;
 
 static shares deal(const char *text, size_t clients, uint64_t seed) {
-    arena memory = {0};
+    arena memory = {};
     split_rule rule;
-    assert_true(parse_split(text, &rule, &(failure){0}));
+    assert_true(parse_split(text, &rule, &(failure){}));
     uint32_t *classes = NEW(&memory, uint32_t, ROWS);
     for (uint32_t row = 0; row < ROWS; row++)
         classes[row] = row * CLASSES / ROWS;
     const row_list *shards = split_rows(&memory, all_rows(&memory, ROWS),
                                         (row_groups){classes, CLASSES}, rule, clients, seed);
-    shares dealt = {0};
+    shares dealt = {};
     uint8_t *times_dealt = NEW(&memory, uint8_t, ROWS);
     for (size_t client = 0; client < clients; client++) {
         assert_true(shards[client].count > 0);
@@ -33,8 +35,7 @@ static shares deal(const char *text, size_t clients, uint64_t seed) {
     return dealt;
 }
 
-static void a_share_of_the_rows_goes_by_label(void **state) {
-    (void)state;
+static void a_share_of_the_rows_goes_by_label(void **) {
     const char *const rules[] = {"iid", "label:0.5", "label:1"};
     for (size_t rule = 0; rule < COUNT_OF(rules); rule++) {
         for (size_t clients = 2; clients <= MOST_CLIENTS; clients *= 2) {
@@ -51,8 +52,7 @@ static void a_share_of_the_rows_goes_by_label(void **state) {
     }
 }
 
-static void dirichlet_shares_have_the_right_variance(void **state) {
-    (void)state;
+static void dirichlet_shares_have_the_right_variance(void **) {
     const struct {
         const char *rule;
         double alpha;
@@ -71,10 +71,10 @@ static void dirichlet_shares_have_the_right_variance(void **state) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(a_share_of_the_rows_goes_by_label),
         TEST(dirichlet_shares_have_the_right_variance),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

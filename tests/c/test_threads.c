@@ -5,7 +5,10 @@
 
 #include "support.h"
 
-enum { ROWS = 1025, COLUMNS = 1025, DIM = ROWS * COLUMNS, CLIENTS = 2 };
+constexpr int ROWS = 1025;
+constexpr int COLUMNS = 1025;
+constexpr int DIM = ROWS * COLUMNS;
+constexpr int CLIENTS = 2;
 
 typedef struct {
     ectl_client *clients[CLIENTS];
@@ -41,11 +44,10 @@ static void assert_goes_on_alike(const char *compressor) {
     assert_same_blob(encode(all.clients[0], gradient, DIM), message);
     const blob kept = server_state(all.server);
     assert_ok(ectl_server_import(all.server, kept.data, kept.size, &last_error));
-    release_everything(NULL);
+    release_everything(nullptr);
 }
 
-static void a_state_that_threads_save_and_load_goes_on_alike(void **state) {
-    (void)state;
+static void a_state_that_threads_save_and_load_goes_on_alike(void **) {
     for (size_t i = 0; ectl_compressor(i); i++)
         assert_goes_on_alike(ectl_compressor(i)->example);
     assert_goes_on_alike("topk:7%,block=1000");
@@ -54,8 +56,7 @@ static void a_state_that_threads_save_and_load_goes_on_alike(void **state) {
 }
 
 /* Threads share the sample of a vector this long. It misses the cluster, so they count instead. */
-static void threads_find_a_cluster_that_the_forecast_missed(void **state) {
-    (void)state;
+static void threads_find_a_cluster_that_the_forecast_missed(void **) {
     ectl_settings settings = settings_for("compressed-sgd", "topk:10", 1 << 22);
     float *gradient = scratch(settings.dim * sizeof *gradient);
     fill_vector(gradient, 10000, BELL, 0);
@@ -75,12 +76,11 @@ typedef struct {
 static void *run_errand(void *context) {
     errand *own = context;
     ectl_client_encode(own->client, &(ectl_input){.data = own->gradient, .length = DIM}, 1,
-                       own->message.data, own->message.size, &own->message.size, NULL);
-    return NULL;
+                       own->message.data, own->message.size, &own->message.size, nullptr);
+    return nullptr;
 }
 
-static void handles_work_side_by_side(void **state) {
-    (void)state;
+static void handles_work_side_by_side(void **) {
     const float *gradient = new_vector(DIM, BELL, 0);
     const group alone = new_group("topk:1%", 1);
     const group all = new_group("topk:1%", 2);
@@ -89,10 +89,10 @@ static void handles_work_side_by_side(void **state) {
     for (size_t i = 0; i < CLIENTS; i++) {
         const size_t room = ectl_client_message_bound(all.clients[i]);
         errands[i] = (errand){all.clients[i], gradient, {scratch(room), room}};
-        assert_int_equal(pthread_create(&threads[i], NULL, run_errand, &errands[i]), 0);
+        assert_int_equal(pthread_create(&threads[i], nullptr, run_errand, &errands[i]), 0);
     }
     for (size_t i = 0; i < CLIENTS; i++) {
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
         assert_same_blob(errands[i].message, encode(alone.clients[i], gradient, DIM));
     }
 }
@@ -113,7 +113,7 @@ static void assert_both_sides_of_a_fork_go_on(const char *compressor) {
 #ifndef __SANITIZE_THREAD__ /* which cannot follow threads that start after a fork */
         assert_same_blob(play_round(new_group(compressor, 2), gradient), first);
 #endif
-        _exit(release_everything(NULL));
+        _exit(release_everything(nullptr));
     }
     assert_same_blob(play_round(all, gradient), second);
     int status;
@@ -121,18 +121,17 @@ static void assert_both_sides_of_a_fork_go_on(const char *compressor) {
     assert_int_equal(status, 0);
 }
 
-static void old_and_new_handles_work_after_a_fork(void **state) {
-    (void)state;
+static void old_and_new_handles_work_after_a_fork(void **) {
     assert_both_sides_of_a_fork_go_on("topk:1%");
     assert_both_sides_of_a_fork_go_on("lowrank:1%");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(a_state_that_threads_save_and_load_goes_on_alike),
         TEST(threads_find_a_cluster_that_the_forecast_missed),
         TEST(handles_work_side_by_side),
         TEST(old_and_new_handles_work_after_a_fork),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

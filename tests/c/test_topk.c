@@ -54,12 +54,11 @@ static void check_whole(size_t dim, const size_t *keeps, size_t count, unsigned 
             copy_largest(values, order, keeps[i] < dim ? keeps[i] : dim, expected);
             check_every_isa(spec, values, expected, dim, threads);
         }
-        release_everything(NULL);
+        release_everything(nullptr);
     }
 }
 
-static void whole_vector_is_exact(void **state) {
-    (void)state;
+static void whole_vector_is_exact(void **) {
     const size_t dims[] = {1, 2, 15, 16, 17, 129, 1000, 8192, 8193, 70001};
     for (size_t i = 0; i < COUNT_OF(dims); i++) {
         size_t dim = dims[i];
@@ -68,13 +67,11 @@ static void whole_vector_is_exact(void **state) {
     }
 }
 
-static void threads_are_exact(void **state) {
-    (void)state;
+static void threads_are_exact(void **) {
     check_whole(1600003, (size_t[]){1600, 160000}, 2, 3);
 }
 
-static void blocks_are_exact(void **state) {
-    (void)state;
+static void blocks_are_exact(void **) {
     const size_t dim = 140003;
     const size_t blocks[] = {1, 10, 1000, 4096, 8193, 65536};
     for (pattern shape = 0; shape < PATTERNS; shape++) {
@@ -90,13 +87,12 @@ static void blocks_are_exact(void **state) {
             snprintf(spec, sizeof spec, "topk:3%%,block=%zu", blocks[i]);
             check_every_isa(spec, values, expected, dim, 1);
         }
-        release_everything(NULL);
+        release_everything(nullptr);
     }
 }
 
 /* Each input leaves the forecast prepared for another than the next. */
-static void forecast_never_changes_the_result(void **state) {
-    (void)state;
+static void forecast_never_changes_the_result(void **) {
     const size_t dim = 50000;
     ectl_settings settings = settings_for("compressed-sgd", "topk:1%", dim);
     ectl_client *client = new_client(&settings, 0);
@@ -119,8 +115,7 @@ static double relative_error(const float *values, const float *decoded, size_t d
     return norm > 0 ? error / norm : 0;
 }
 
-static void every_format_contracts_by_its_delta(void **state) {
-    (void)state;
+static void every_format_contracts_by_its_delta(void **) {
     const char *const formats[] = {"fp32", "bf16", "q8", "q4", "q2", "sign"};
     const char *const amounts[] = {"1", "2%", "50%", "100%", "90%,block=64"};
     const size_t dim = 3000;
@@ -144,8 +139,7 @@ static void every_format_contracts_by_its_delta(void **state) {
     }
 }
 
-static void indices_cost_little_more_than_their_entropy(void **state) {
-    (void)state;
+static void indices_cost_little_more_than_their_entropy(void **) {
     const size_t keeps[] = {1000, 1001, 1015, 4099};
     const size_t ratios[] = {10, 16, 17, 24, 33, 64, 100, 129, 257, 512, 513, 1000};
     const float *values = new_vector((size_t)4099 * 1000, BELL, 3);
@@ -167,8 +161,7 @@ static void indices_cost_little_more_than_their_entropy(void **state) {
     }
 }
 
-static void any_range_decodes_on_its_own(void **state) {
-    (void)state;
+static void any_range_decodes_on_its_own(void **) {
     const size_t dim = 60000;
     const char *const specs[] = {"none", "topk:20%,values=q4", "topk:1%", "topk:3", "topk:100%"};
     const pattern shapes[] = {BELL, LAYERS, ONE_CLUSTER, ZEROS};
@@ -190,9 +183,8 @@ static void any_range_decodes_on_its_own(void **state) {
 }
 
 /* Frozen arrays take no memory, so the vector can be long. */
-static void indices_pass_32_bits(void **state) {
-    (void)state;
-    enum { ENDS = 5000 };
+static void indices_pass_32_bits(void **) {
+    constexpr int ENDS = 5000;
     const uint64_t middle = (UINT64_C(1) << 32) + 12345;
     const float *first = new_vector(ENDS, BELL, 5);
     const float *last = new_vector(ENDS, BELL, 6);
@@ -209,7 +201,7 @@ static void indices_pass_32_bits(void **state) {
     assert_memory_equal(decoded, last, sizeof decoded);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         TEST(whole_vector_is_exact),
         TEST(threads_are_exact),
@@ -220,5 +212,5 @@ int main(void) {
         TEST(any_range_decodes_on_its_own),
         TEST(indices_pass_32_bits),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -22,7 +22,7 @@ if(ECTL_EMULATOR)
     $<TARGET_OBJECTS:econtrol_objects>)
   target_include_directories(econtrol_emulated PUBLIC emulator ../../include PRIVATE ../../src)
   target_link_libraries(econtrol_emulated PUBLIC Threads::Threads m ${boost_context})
-  set_target_properties(econtrol_emulated PROPERTIES CXX_STANDARD 17)
+  set_target_properties(econtrol_emulated PROPERTIES CXX_STANDARD 23)
   # A GPU faults on a misaligned access, and so must this.
   target_compile_options(econtrol_emulated PRIVATE -O2 -fsanitize=alignment,bounds
     -fsanitize-undefined-trap-on-error -Wno-unknown-pragmas -Wno-missing-field-initializers

@@ -27,13 +27,13 @@ void *on_host(size_t size) {
 }
 
 void *pinned(size_t size) {
-    void *block = NULL;
+    void *block = nullptr;
     CHECK(cudaMallocHost(&block, size) == cudaSuccess);
     return block;
 }
 
 void *on_gpu(size_t size) {
-    void *block = NULL;
+    void *block = nullptr;
     CHECK(cudaMalloc(&block, size) == cudaSuccess);
     return block;
 }

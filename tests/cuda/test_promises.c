@@ -3,7 +3,9 @@
 #include "checks.h"
 #include "cuda/sampling.h"
 
-enum { DIM = 9001, CLIENTS = 3, ROOM = 5 * DIM };
+constexpr int DIM = 9001;
+constexpr int CLIENTS = 3;
+constexpr int ROOM = 5 * DIM;
 
 static struct {
     size_t waits;
@@ -54,7 +56,7 @@ static void create_all(ectl_settings settings) {
         CHECK(ectl_client_create(&settings, i, &clients[i], &last_error) == ECTL_OK);
 }
 
-static void destroy_all(void) {
+static void destroy_all() {
     ectl_server_destroy(server);
     for (size_t i = 0; i < CLIENTS; i++)
         ectl_client_destroy(clients[i]);
@@ -71,7 +73,7 @@ static ectl_status aggregate(const ectl_bytes *sent, size_t count, void *data) {
                                  1, &last_error);
 }
 
-static void check_step_was_frugal(void) {
+static void check_step_was_frugal() {
     CHECK(calls.waits <= 1 && calls.allocations == 0);
     calls.waits = 0;
 }
@@ -81,7 +83,7 @@ static void a_step_allocates_nothing_and_waits_at_most_once(const char *method,
     create_all(on_the_gpu(method, compressor));
     for (pattern shape = 0; shape < PATTERNS; shape++) {
         fill_vector(values, DIM, shape, 1);
-        transfer(array, values, sizeof values, NULL);
+        transfer(array, values, sizeof values, nullptr);
         calls.waits = calls.allocations = 0;
         ectl_bytes sent[CLIENTS];
         for (size_t i = 0; i < CLIENTS; i++) {
@@ -99,7 +101,7 @@ static void each_allocation_may_fail(const char *compressor) {
     ectl_status status = ECTL_NO_MEMORY;
     for (calls.failing = 1; status != ECTL_OK; calls.failing++) {
         calls.allocations = 0;
-        server = NULL;
+        server = nullptr;
         status = ectl_client_create(&settings, 0, &clients[0], &last_error);
         status = status ? status : ectl_server_create(&settings, 1, &server, &last_error);
         CHECK(status == (calls.allocations < calls.failing ? ECTL_OK : ECTL_NO_MEMORY));
@@ -110,23 +112,23 @@ static void each_allocation_may_fail(const char *compressor) {
 }
 
 /* Only the sampled entries are large, so the floor lets far fewer than K through. */
-static void a_misleading_sample_changes_nothing(void) {
+static void a_misleading_sample_changes_nothing() {
     ectl_settings settings = on_the_gpu("ec", "topk:20%");
     create_all(settings);
-    settings.device = NULL;
+    settings.device = nullptr;
     ectl_client_destroy(clients[1]);
     CHECK(ectl_client_create(&settings, 0, &clients[1], &last_error) == ECTL_OK);
     fill_vector(values, DIM, BELL, 1);
     for (size_t i = 0; i < SMALLEST_SAMPLE; i++)
         values[sampled_index(DIM, SMALLEST_SAMPLE, i, 1)] *= 100;
-    transfer(array, values, sizeof values, NULL);
+    transfer(array, values, sizeof values, nullptr);
     ectl_bytes sent[2];
     CHECK(encode(0, array, &sent[0]) == ECTL_OK && encode(1, values, &sent[1]) == ECTL_OK);
     CHECK_SAME(sent[0].data, sent[1].data, sent[1].size);
     destroy_all();
 }
 
-static void arrays_elsewhere_are_refused(void) {
+static void arrays_elsewhere_are_refused() {
     create_all(on_the_gpu("ec", "topk:1%"));
     ectl_bytes sent;
     CHECK_REFUSED(encode(0, values, &sent), ECTL_BAD_ARGUMENT, "must be on cuda:0");
@@ -137,7 +139,7 @@ static void arrays_elsewhere_are_refused(void) {
     destroy_all();
 }
 
-static void what_a_gpu_lacks_is_refused(void) {
+static void what_a_gpu_lacks_is_refused() {
     ectl_settings settings = on_the_gpu("ec", "randk:1%");
     CHECK_REFUSED(ectl_client_create(&settings, 0, clients, &last_error), ECTL_BAD_ARGUMENT,
                   "randk does not run on a GPU");
@@ -150,7 +152,7 @@ static void what_a_gpu_lacks_is_refused(void) {
     CHECK_REFUSED(ectl_client_retune(clients[0], "adaptive", 1, 0, &last_error), ECTL_BAD_ARGUMENT,
                   "does not run on a GPU");
 
-    settings.device = NULL;
+    settings.device = nullptr;
     ectl_client_destroy(clients[0]);
     ectl_bytes sent;
     CHECK(ectl_client_create(&settings, 0, clients, &last_error) == ECTL_OK);
@@ -161,7 +163,7 @@ static void what_a_gpu_lacks_is_refused(void) {
 }
 
 /* The client that has confirmed its round does not screen the next. */
-static void a_value_past_the_limit_stops_a_client_with_state(void) {
+static void a_value_past_the_limit_stops_a_client_with_state() {
     ectl_settings settings = on_the_gpu("diana", "round-unbiased:200");
     settings.start = ECTL_START_AT_GRADIENT;
     settings.beta = 0;
@@ -169,7 +171,7 @@ static void a_value_past_the_limit_stops_a_client_with_state(void) {
     create_all(settings);
     for (size_t i = 0; i < DIM; i++)
         values[i] = 1;
-    transfer(array, values, sizeof values, NULL);
+    transfer(array, values, sizeof values, nullptr);
     for (size_t i = 0; i < 2; i++) {
         ectl_bytes sent;
         ectl_message_info info;
@@ -180,13 +182,14 @@ static void a_value_past_the_limit_stops_a_client_with_state(void) {
         if (i == 0)
             ectl_client_confirm(clients[i]);
         CHECK(encode(i, array, &sent) == ECTL_OK);
-        CHECK(ectl_message_inspect(sent.data, sent.size, &info, NULL) == ECTL_OK && !info.entries);
+        CHECK(ectl_message_inspect(sent.data, sent.size, &info, nullptr) == ECTL_OK &&
+              !info.entries);
         CHECK_REFUSED(encode(i, array, &sent), ECTL_OVERFLOW, "diverged");
     }
     destroy_all();
 }
 
-int main(void) {
+int main() {
     array = on_gpu(sizeof values);
     const char *const compressors[] = {"topk:1%", "topk:5%,values=q2,block=500", "dither-natural:7",
                                        "none", "lowrank:3%"};

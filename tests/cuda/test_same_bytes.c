@@ -36,7 +36,7 @@ static const char *const COMPRESSORS[] = {"none",
                                           "lowrank:5%"};
 
 #define SHAPED(name, ...)                                                                          \
-    { name, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__})) }
+    {name, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__}))}
 
 /* Sides just past a panel's, a patch's and a vector's; one row, one column, and no entries. */
 static const struct {
@@ -67,7 +67,7 @@ static size_t runs;
 
 static bool runs_on_gpu(ectl_settings settings) {
     settings.device = "cuda:0";
-    return ectl_describe(&settings, &(ectl_description){0}, NULL) == ECTL_OK;
+    return ectl_describe(&settings, &(ectl_description){}, nullptr) == ECTL_OK;
 }
 
 static void try(ectl_settings settings, size_t dim, size_t rounds, bool troubles) {
@@ -76,7 +76,7 @@ static void try(ectl_settings settings, size_t dim, size_t rounds, bool troubles
     settings.rollback = runs / 2 % 2;
     settings.keep_client_estimators = runs % 3 == 0;
     settings.resync_period = troubles ? 3 : 0;
-    settings.downlink = runs % 7 >= 2     ? NULL
+    settings.downlink = runs % 7 >= 2     ? nullptr
                         : settings.arrays ? "lowrank:4%"
                                           : "topk:20%,values=q2";
     settings.slices = runs % 5 == 0 ? 3 : 1;
@@ -104,10 +104,10 @@ static void try_model(size_t model, const char *method, const char *compressor, 
 }
 
 /* On the emulator, their levels are read in turns, and then do not fit even for one panel. */
-static void try_deep_sums(void) {
+static void try_deep_sums() {
     static const uint64_t shape[] = {600, 64};
-    const ectl_array arrays[ARRAYS] = {{"a", shape, 2}, {"b", NULL, 0}, {"c", NULL, 0},
-                                       {"d", NULL, 0},  {"e", NULL, 0}, {"f", NULL, 0}};
+    const ectl_array arrays[ARRAYS] = {{"a", shape, 2},   {"b", nullptr, 0}, {"c", nullptr, 0},
+                                       {"d", nullptr, 0}, {"e", nullptr, 0}, {"f", nullptr, 0}};
     ectl_settings settings = pair("neolithic", "lowrank:0.1%");
     settings.arrays = arrays;
     settings.array_count = ARRAYS;
@@ -115,7 +115,7 @@ static void try_deep_sums(void) {
         try(settings, shape[0] * shape[1], 1, false);
 }
 
-static void try_models(void) {
+static void try_models() {
     const char *const others[] = {"ec", "econtrol", "neolithic", "ef21-sgdm", "compressed-sgd"};
     for (size_t i = 0; i < 2 * COUNT_OF(others); i++)
         try_model(i == 0, others[i / 2], i % 2 ? "lowrank:3%" : "lowrank:20%", 12, true);
@@ -136,7 +136,7 @@ static void read_options(int argc, char **argv) {
         if (letter == 'l')
             only_shaped = true;
         else
-            *numbers[strchr(letters, letter) - letters] = strtoull(optarg, NULL, 10);
+            *numbers[strchr(letters, letter) - letters] = strtoull(optarg, nullptr, 10);
     }
     CHECK(optind == argc && share < shares);
 }

@@ -5,7 +5,7 @@
 #include "sealing.h"
 
 enum { CPU, GPU, SIDES };
-enum { CLIENTS = 2 };
+constexpr int CLIENTS = 2;
 
 typedef struct {
     ectl_client *clients[CLIENTS];
@@ -136,7 +136,7 @@ static void change_stream(twins *t) {
     static cudaStream_t other;
     if (!other)
         CHECK(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking) == cudaSuccess);
-    t->stream = t->stream ? NULL : other;
+    t->stream = t->stream ? nullptr : other;
     for (side *s = t->sides; s < t->sides + SIDES; s++) {
         ectl_server_use_stream(s->server, t->stream);
         for (size_t i = 0; i < CLIENTS; i++)
@@ -161,7 +161,7 @@ static void trouble(twins *t) {
     if (happens(t, 12))
         ON_BOTH(t, ectl_client_retune(s->clients[i], other, ECTL_DEFAULT, ECTL_DEFAULT, &s->error));
     if (happens(t, 12))
-        ON_BOTH(t, ectl_client_retune(s->clients[i], NULL, ECTL_DEFAULT, 0.3, &s->error));
+        ON_BOTH(t, ectl_client_retune(s->clients[i], nullptr, ECTL_DEFAULT, 0.3, &s->error));
     if (happens(t, 6))
         ON_BOTH(t, ectl_server_set_weights(s->server, (double[CLIENTS]){1, 2.5}, &s->error));
     if (happens(t, 8)) {

@@ -4,7 +4,7 @@
 
 #include "checks.h"
 
-enum { ARRAYS = 6 };
+constexpr int ARRAYS = 6;
 
 /*
  * Each round has another kind of gradient, in arrays of awkward lengths and mixed types. With

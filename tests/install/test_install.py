@@ -82,7 +82,7 @@ def test_a_program_builds_with_pkg_config(prefix, tmp_path, static):
 def test_a_program_builds_with_cmake(prefix, tmp_path, target):
     shutil.copy(ROOT / "examples/least_squares.c", tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.21)\nproject(user C)\nfind_package(econtrol REQUIRED)\n"
+        "cmake_minimum_required(VERSION 4.4)\nproject(user C)\nfind_package(econtrol REQUIRED)\n"
         f"add_executable(program least_squares.c)\ntarget_link_libraries(program {target})\n"
     )
     run("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
@@ -109,7 +109,7 @@ def assert_works_in_a_new_venv(requirement, folder, compiler):
 
 def test_the_sdist_builds_an_abi3_wheel(tmp_path):
     command = sys.executable, "-m", "build", "--outdir", tmp_path, ROOT
-    run(*command, cwd=tmp_path, CC="clang", CMAKE_ARGS="-DECTL_CUDA=OFF")
+    run(*command, cwd=tmp_path, CC="clang-22", CMAKE_ARGS="-DECTL_CUDA=OFF")
     assert len(list(tmp_path.glob("econtrol-*.tar.gz"))) == 1
     assert_works_in_a_new_venv(next(tmp_path.glob("*-cp311-abi3-*.whl")), tmp_path, "false")
 

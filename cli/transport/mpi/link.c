@@ -25,7 +25,7 @@ static void *checked(void *block) {
     return block;
 }
 
-static MPI_Request *new_request(void) {
+static MPI_Request *new_request() {
     if (requests.count == requests.capacity) {
         requests.capacity = 2 * requests.capacity + 64;
         requests.items =
@@ -34,9 +34,9 @@ static MPI_Request *new_request(void) {
     return &requests.items[requests.count++];
 }
 
-static rank_place start(void) {
+static rank_place start() {
     int provided;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &own);
     MPI_Comm_size(MPI_COMM_WORLD, &count);
     MPI_Comm host;
@@ -102,7 +102,7 @@ static void trade(const ectl_bytes *outgoing, int tag, room_giver *give, void *c
     requests.count = 0;
 }
 
-static void finish(void) {
+static void finish() {
     free(requests.items);
     free(awaited);
     MPI_Finalize();

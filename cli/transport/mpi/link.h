@@ -14,11 +14,11 @@ typedef struct {
 typedef void *room_giver(void *context, size_t rank, size_t size, int tag);
 
 typedef struct {
-    rank_place (*start)(void);
+    rank_place (*start)();
     /* Sends a parcel to every other rank, and takes one from each. The tag is 0, or 1 for a short
      * one. */
     void (*trade)(const ectl_bytes *outgoing, int tag, room_giver *give, void *context);
-    void (*finish)(void);
+    void (*finish)();
 } mpi_link;
 
 extern const mpi_link econtrol_mpi;

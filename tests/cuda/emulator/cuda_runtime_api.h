@@ -25,7 +25,8 @@ typedef enum {
     cudaMemoryTypeDevice,
     cudaMemoryTypeManaged
 } cudaMemoryType;
-enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2 };
+constexpr int cudaStreamNonBlocking = 1;
+constexpr int cudaEventDisableTiming = 2;
 
 typedef struct {
     cudaMemoryType type;
