@@ -169,5 +169,5 @@ bool expand_grid(const arguments *given, const wishes *asked, grid *made, failur
     for (size_t i = 0; i < made->run_count; i++)
         if (made->runs[i].result.status != REFUSED)
             return true;
-    return REFUSE(why, "%s", made->runs->result.reason);
+    return REFUSE(why, "%s", made->runs ? made->runs->result.reason : "the grid has no runs");
 }

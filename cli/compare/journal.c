@@ -130,7 +130,8 @@ static bool take_over(grid *all, journal *opened, bool overwrite, failure *why) 
     if (flock(fileno(opened->file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return REFUSE(why, "another comparison is running in %s", folder);
     record *found = NEW(all->memory, record, all->run_count);
-    rewind(opened->file);
+    if (fseek(opened->file, 0, SEEK_SET) != 0)
+        return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
     const size_t foreign = read_lines(all, opened->file, found);
     if (foreign > 0 && !overwrite)
         return REFUSE(why,

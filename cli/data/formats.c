@@ -8,8 +8,9 @@ static const char *const format_names[FORMATS] = {"LIBSVM text", "images", "a ta
 static bool check_format(const char *path, data_format format, const reading *how,
                          const schema *like, failure *why) {
     if (like && like->format != format)
-        return REFUSE(why, "%s holds %s, but %s is of %s", path, format_names[format], like->path,
-                      format_names[like->format]);
+        return REFUSE(
+            why, "%s holds %s, but %s is of %s", path, format_names[format], like->path,
+            format_names[like->format]); /* NOLINT(*-security.ArrayBound): it is checked */
     if (how->has_first_index && format != LIBSVM_FORMAT)
         return REFUSE(why, "--first-index is for LIBSVM text, and %s holds %s", path,
                       format_names[format]);

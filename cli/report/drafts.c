@@ -39,6 +39,8 @@ static bool close_whole(FILE *file) {
 /* So that the new names outlast a power cut. */
 static void sync_folder(const char *folder) {
     const int handle = open(folder, O_RDONLY);
+    if (handle < 0)
+        return;
     fsync(handle);
     close(handle);
 }
@@ -74,7 +76,7 @@ void remove_stale_drafts(arena *memory, const char *folder, const char *name) {
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *process = after_prefix(entry->d_name, prefix);
         if (process && *process && process[strspn(process, "0123456789")] == '\0')
-            unlinkat(dirfd(listing), entry->d_name, 0);
+            unlink(arena_format(memory, "%s/%s", folder, entry->d_name));
     }
     if (listing)
         closedir(listing);

@@ -58,11 +58,10 @@ bool records_publish(records *file, failure *why) {
 
 static bool has_its_checksum(records *file, uint64_t size) {
     uint64_t stored;
-    if (size < sizeof HEAD + sizeof stored)
+    if (size < sizeof HEAD + sizeof stored || fseek(file->target.file, 0, SEEK_SET) != 0)
         return false;
     start_hash(file);
     GROW(&file->memory, file->room, BLOCK);
-    rewind(file->target.file);
     for (uint64_t left = size - sizeof stored, piece; left > 0; left -= piece) {
         piece = smaller(left, BLOCK);
         if (fread(file->room, 1, piece, file->target.file) != piece)

@@ -60,7 +60,7 @@ ectl_bytes whole_file(arena *memory, const char *path) {
     REQUIRE(file && fseek(file, 0, SEEK_END) == 0);
     const size_t size = (size_t)ftell(file);
     uint8_t *data = NEW(memory, uint8_t, size);
-    rewind(file);
+    REQUIRE(fseek(file, 0, SEEK_SET) == 0);
     REQUIRE(fread(data, 1, size, file) == size && fclose(file) == 0);
     return (ectl_bytes){data, size};
 }

@@ -11,7 +11,7 @@ ectl_status ectl_device_named(const char *name, uint64_t dim, int *number, ectl_
         return ECTL_OK;
     const char *digits = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? name + strlen(PREFIX) : "";
     const size_t length = strspn(digits, "0123456789");
-    if (length == 0 || length > 4 || digits[length] != '\0')
+    if (length == 0 || length > 4 || length != strlen(digits))
         return ECTL_FAIL(
             error, ECTL_BAD_ARGUMENT,
             "unknown device '%.64s'; choose cpu, or a GPU by its number, such as cuda:0", name);

@@ -63,7 +63,7 @@ template <class Number> struct lane {
     ARITHMETIC(&)
     ARITHMETIC(|)
     ARITHMETIC(^)
-    ARITHMETIC(<<)
+    ARITHMETIC(<<) /* NOLINT(*-core.BitwiseShift): a tile's width has been checked */
     ARITHMETIC(>>)
     COMPARISON(<)
     COMPARISON(>)

@@ -187,6 +187,8 @@ static void the_command_says_so_and_exits_with_1(void **) {
     size_t nth = 1;
     for (int status = 0; WEXITSTATUS(status) != NEVER_DENIED; nth++) {
         FILE *output = tmpfile();
+        if (!output)
+            abort();
         fflush(stdout);
         const pid_t child = fork();
         if (child == 0)
