@@ -1,5 +1,6 @@
 """A Flower Grid in one process, whose network counts bytes and can be made to fail."""
 
+import itertools
 import random
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -51,9 +52,29 @@ class LocalGrid(Grid):
         self.bytes_up = self.bytes_down = 0
         self._met: set[str] = set()
         self._late: list[Message] = []
+        self._arrived: list[Message] = []
+        self._silent: set[int] = set()
+        self._numbers = itertools.count()
 
     def get_node_ids(self) -> Iterable[int]:
-        return list(self.contexts)
+        """A node that has not replied is offline for one call, which ends a strategy's wait."""
+        silent, self._silent = self._silent, set()
+        return [node for node in self.contexts if node not in silent]
+
+    def push_messages(self, messages: Iterable[Message]) -> Iterable[str]:
+        nodes = {}
+        for message in (messages := list(messages)):
+            about = message.metadata
+            vars(about)["_message_id"] = f"{next(self._numbers):064x}"  # as long as Flower's own
+            nodes[about.message_id] = about.dst_node_id
+        self._arrived = list(self.send_and_receive(messages))
+        answered = {reply.metadata.reply_to_message_id for reply in self._arrived}
+        self._silent = {nodes[each] for each in nodes.keys() - answered}
+        return list(nodes)
+
+    def pull_messages(self, message_ids: Iterable[str]) -> Iterable[Message]:
+        arrived, self._arrived = self._arrived, []
+        return arrived
 
     def _happens(self, message: Message) -> dict[str, bool]:
         about = message.metadata
@@ -92,5 +113,5 @@ class LocalGrid(Grid):
     def _unused(self, *_: Any, **__: Any) -> NoReturn:
         raise NotImplementedError("strategies do not call this")
 
-    set_run = create_message = push_messages = pull_messages = _unused
+    set_run = create_message = _unused
     run = property(_unused)

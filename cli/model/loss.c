@@ -48,7 +48,7 @@ static score squared_loss(const float *outputs, const float *targets, size_t row
 
 WIDE static score logistic_loss(const float *outputs, const float *targets, size_t rows,
                                 float scale, float *restrict slopes) {
-    float totals[MAX_CHUNK];
+    float totals[MAX_CHUNK] = {};
     for (size_t i = 0; i < rows; i++) {
         float sign = 2 * targets[i] - 1;
         float odds = exp_of_negative(-fabsf(outputs[i]));

@@ -238,6 +238,12 @@ def test_records_are_made_and_read_as_flower_does():
         np.testing.assert_array_equal(values, model[name], strict=True)
 
 
+def test_the_run_can_be_stopped_early():
+    grid, strategy = LocalGrid(app_of(), 4), Compressed(stock.FedAvg())
+    result = strategy.start(grid, record(small_model()), 9, should_stop=lambda done, _: done == 2)
+    assert list(result.train_metrics_clientapp) == [1, 2]
+
+
 def test_state_in_a_file_gives_the_same_run_and_survives_a_restart(tmp_path):
     class Restarting(stock.FedAvg):
         def configure_train(self, server_round, arrays, config, grid):

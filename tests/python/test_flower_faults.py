@@ -36,7 +36,7 @@ class Audited(FedAvg):
 
     def audit(self, replies):
         hub = self.wrapper._hub
-        for node_id in (reply.metadata.src_node_id for reply in replies):
+        for node_id in (each.metadata.src_node_id for each in replies if each.has_content()):
             node = revive(ContextStore(self.grid.contexts[node_id]).load(), None)
             at_hub, at_node = ([hub.layout.new_vector() for _ in "xh"] for _ in range(2))
             _core.hub_read(hub.handle, hub.numbers[node_id], *at_hub)
@@ -253,5 +253,5 @@ def test_a_node_whose_model_is_unfit_replies_with_the_cause(change, cause, caplo
 
 
 def test_a_missing_mod_is_named(caplog):
-    assert not run_with().arrays
+    assert run_with().arrays == record(small_model())
     assert "is econtrol.flower.compression_mod the first" in caplog.text

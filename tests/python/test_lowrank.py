@@ -81,6 +81,25 @@ def test_a_round_may_mix_it_with_other_messages(shapes):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("shape", [(64, 1024), (1024, 64), (1, 1024), (255, 257)])
+def test_the_longest_sums_of_the_largest_values_do_not_overflow(shape):
+    random = np.random.default_rng(0)
+    x = np.outer(*(random.choice([-1, 1], side) for side in shape)).astype("f4")
+    assert error_share(x, "lowrank:30%" if 1 in shape else "lowrank:1%") < 1e-3
+
+
+def test_what_an_outlier_hides_is_sent_in_later_rounds():
+    random = np.random.default_rng(0)
+    x = np.outer(random.standard_normal(200), random.standard_normal(300)).astype("f4")
+    hidden = np.linalg.norm(x)
+    x[7, 9] = 1e9
+    client = econtrol.Client({"w": x.shape}, "ec", "lowrank:1%")
+    client.encode(x)
+    for _ in range(15):
+        client.encode(np.zeros_like(x))
+    assert np.linalg.norm(client.error()) < hidden / 100
+
+
 def test_more_bytes_leave_less_error():
     x = np.random.default_rng(0).standard_normal((200, 500), "f4")
     errors = [error_share(x, f"lowrank:{share}%") for share in (0.1, 1, 3, 10, 30)]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from flwr.app import ArrayRecord, Message, RecordDict
 from flwr.serverapp import Grid
+from flwr.serverapp.strategy.strategy_utils import send_and_receive
 
 from econtrol.errors import Error, MalformedError, OutOfOrderError
 from econtrol.flower._hub import DeclinedError, Hub
@@ -55,7 +56,7 @@ class Phase:
         if declined:
             _log.info("econtrol: sending the whole model to %d nodes that lost it", len(declined))
             orders = [self._order(node_id) for node_id in declined]
-            more, declined = self._take_all(self._grid.send_and_receive(orders, timeout=timeout))
+            more, declined = self._take_all(send_and_receive(self._grid, orders, timeout))
             taken += more
         for node_id in declined:
             self._drop(node_id, "it declined the whole model")

@@ -2,8 +2,8 @@
 
 import copy
 import logging
-from collections.abc import Callable, Collection, Iterable
-from typing import Unpack, cast
+from collections.abc import Collection, Iterable
+from typing import Any, Unpack, cast
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord
 from flwr.serverapp import Grid
@@ -79,9 +79,8 @@ class Compressed(Strategy):
         initial_arrays: ArrayRecord,
         num_rounds: int = 3,
         timeout: float = _FLOWERS_TIMEOUT,
-        train_config: ConfigRecord | None = None,
-        evaluate_config: ConfigRecord | None = None,
-        evaluate_fn: Callable[[int, ArrayRecord], MetricRecord | None] | None = None,
+        *arguments: Any,
+        **keywords: Any,
     ) -> Result:
         if type(self) is Compressed and type(self.strategy).start is not Strategy.start:
             raise TypeError(
@@ -89,9 +88,7 @@ class Compressed(Strategy):
                 "move it to a subclass of Compressed"
             )
         self.timeout, self._hub, self._published = timeout, None, {}
-        return super().start(
-            grid, initial_arrays, num_rounds, timeout, train_config, evaluate_config, evaluate_fn
-        )
+        return super().start(grid, initial_arrays, num_rounds, timeout, *arguments, **keywords)
 
     def configure_train(
         self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
