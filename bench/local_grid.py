@@ -72,7 +72,7 @@ class LocalGrid(Grid):
         self._silent = {nodes[each] for each in nodes.keys() - answered}
         return list(nodes)
 
-    def pull_messages(self, message_ids: Iterable[str]) -> Iterable[Message]:
+    def pull_messages(self, *_: Any, **__: Any) -> Iterable[Message]:
         arrived, self._arrived = self._arrived, []
         return arrived
 
