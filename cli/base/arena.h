@@ -23,6 +23,6 @@ void arena_absorb(arena *memory, arena *other);
 
 void arena_release(arena *memory);
 
-_Noreturn void run_out_of_memory(size_t count, size_t item_size);
+[[noreturn]] void run_out_of_memory(size_t count, size_t item_size);
 
 #endif

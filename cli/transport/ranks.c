@@ -64,7 +64,7 @@ static void *give_room(void *context, size_t rank, size_t size, int tag) {
     return box->rooms[rank];
 }
 
-static _Noreturn void end_all(const trading *job) {
+[[noreturn]] static void end_all(const trading *job) {
     const failure *why = job->box->arrived[job->first_failed].data;
     if (place.number == 0 && job->failures < place.count)
         fprintf(stderr, "econtrol: rank %zu: %s\n", job->first_failed, why->message);

@@ -19,7 +19,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 
 /* A property that every input must have. */
 #define REQUIRE(condition) ((condition) ? (void)0 : fail_property(#condition, __FILE__, __LINE__))
-_Noreturn void fail_property(const char *condition, const char *file, int line);
+[[noreturn]] void fail_property(const char *condition, const char *file, int line);
 
 /* A copy to free, with nothing after it for a stray read to land on unseen. */
 uint8_t *exact_copy(const void *data, size_t size);

@@ -170,7 +170,7 @@ static void a_federation_stays_in_step(void **) {
 
 constexpr int NEVER_DENIED = 9;
 
-_Noreturn static void train_and_exit(size_t nth, int output) {
+[[noreturn]] static void train_and_exit(size_t nth, int output) {
     char *words[] = {"train", "synthetic:least-squares,d=4", "--clients=2", "--threads=2",
                      "--rounds=2"};
     dup2(output, STDERR_FILENO);

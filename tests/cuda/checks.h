@@ -13,7 +13,7 @@
 extern char context[400]; /* what is being tried */
 extern ectl_error last_error;
 
-_Noreturn void fail(const char *file, int line, const char *what);
+[[noreturn]] void fail(const char *file, int line, const char *what);
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
 #define CHECK_REFUSED(call, status, words)                                                         \
