@@ -8,6 +8,7 @@
 #include "report/drafts.h"
 #include "train/flags.h"
 #include "train/options.h"
+#include "transport/threads.h"
 
 /* They stand in the places of the train flags, so that those about files are read as there. */
 constexpr int RUN = DATA;
@@ -65,6 +66,7 @@ bool predict_command(arena *memory, int argc, char **argv, failure *why) {
         return true;
     }
     how.predicts = true;
+    how.threads = usable_cpus();
     const char *path = given.values[ROWS];
     const char *out = given.values[OUT];
     if (!path)

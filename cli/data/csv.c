@@ -1,5 +1,5 @@
 /* From CSV or TSV text to a sheet. */
-#include "data/csv_skim.h"
+#include "data/csv_ahead.h"
 #include "data/layout.h"
 #include "data/readers.h"
 #include "data/remarks.h"
@@ -10,6 +10,7 @@ typedef struct {
     table_layout layout;
     csv_cursor cursor;
     csv_skim skim;
+    csv_ahead ahead;
     char *copy;   /* of a pending cell, padded */
     char decimal; /* once it is beyond doubt */
     struct {
@@ -109,7 +110,8 @@ static bool take_row(csv_reader *self, failure *why) {
     sheet *cells = self->cells;
     const size_t width = cells->own.column_count;
     const csv_skim *skim = &self->skim;
-    csv_skim_line(&self->skim, cells, self->decimal, &self->cursor.next);
+    if (!csv_ahead_take(&self->ahead, &self->skim, cells, self->decimal, &self->cursor.next))
+        csv_skim_line(&self->skim, cells, self->decimal, &self->cursor.next);
     if (skim->columns < width && !csv_cursor_advance(&self->cursor, why))
         return false;
     const csv_row *rest = skim->columns < width ? &self->cursor.row : &nothing;
@@ -184,7 +186,10 @@ bool parse_csv(arena *memory, const file_contents *file, const reading *how, con
             csv_cursor_open(&working, file->path, self.layout.body, self.layout.separator);
         self.skim = csv_skim_open(&working, self.layout.width, self.layout.separator,
                                   !strpbrk(missing, "0123456789"));
+        self.ahead =
+            csv_ahead_open(&working, self.layout.body.at, file->bytes + file->size, how->threads);
         read = take_body(&self, why) && settle_mark(&self, like, why) && sheet_close(cells, why);
+        csv_ahead_close(&self.ahead);
         csv_cursor_close(&self.cursor);
     }
     if (read)

@@ -27,6 +27,7 @@ typedef struct {
     char separator;
     char decimal;
 
+    size_t threads;
     bool predicts;               /* so labels are optional, and other columns' text is kept */
     const char *flag_for_tables; /* the name of one that was given, or NULL */
     FILE *remarks;               /* where to say what was taken for what, or NULL */

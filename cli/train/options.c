@@ -216,11 +216,14 @@ bool read_train_options(const arguments *given, train_options *options, failure 
             options->option_about_rows = train_flags[i].name;
     if (!options->data)
         return REFUSE(why, "name the data to train on; see econtrol %s --help", given->command);
-    return read_file_options(given, &options->files, why) &&
-           parse_model(given->memory, values[MODEL], &options->model, why) &&
-           parse_task(values[TASK], &options->model, why) && parse_choices(given, options, why) &&
-           parse_step(given, options, why) && parse_words(given, options, why) &&
-           parse_numbers(given, options, why) && check_conflicts(given, options, why);
+    const bool parsed = read_file_options(given, &options->files, why) &&
+                        parse_model(given->memory, values[MODEL], &options->model, why) &&
+                        parse_task(values[TASK], &options->model, why) &&
+                        parse_choices(given, options, why) && parse_step(given, options, why) &&
+                        parse_words(given, options, why) && parse_numbers(given, options, why) &&
+                        check_conflicts(given, options, why);
+    options->files.threads = options->threads;
+    return parsed;
 }
 
 bool parse_train_options(arena *memory, int argc, char **argv, arguments *given,

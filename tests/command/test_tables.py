@@ -278,3 +278,29 @@ def test_npy_gives_the_model_of_the_same_table():
     assert "39 labels for the 40 rows" in refusal("train X_train.npy")
     np.save("words", np.array([["a", "b"]]))
     assert "no plain real numbers" in refusal("train words.npy")
+
+
+def long_untidy_rows():
+    """Over a megabyte, with late words and values, and a quoted cell that looks like rows."""
+    rows = [[*row, "", "a note of some length"] for row in make_rows(30000)]
+    for i in range(9000, len(rows), 97):
+        rows[i][1] = ["teal", "", '"red"', " pink "][i % 4]
+        rows[i + 1][4] = f"{i}.5"
+        rows[i + 2][3] = ""
+        rows[i + 3][5] = '"two\n1.0,red,2.0,cat,3.0,rows\nin one"'
+        rows[i + 4][5] += "\n"
+    return rows
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_threads_read_a_long_table_as_one_does(ending):
+    rows, names = long_untidy_rows(), [*NAMES, "late", "note"]
+    line = "train long.csv --label kind --ignore note --drop-unlabelled --rounds 3 --threads"
+    text = text_of(rows, names=names)
+    Path("long.csv").write_text(text, newline=ending)
+    alone, together = (report(f"{line} {threads}") for threads in (1, 2))
+    assert all(together[key] == alone[key] for key in ("model_hash", "train_loss"))
+    Path("long.csv").write_text(
+        text + "big,red,1,cat,1,x\n" + text_of(rows[:99], names=None), newline=ending
+    )
+    assert f"line {text.count(chr(10)) + 1}: 'big'" in refusal(f"{line} 3")
