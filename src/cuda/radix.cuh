@@ -43,11 +43,11 @@ template <int BITS> struct digit {
         u64 above = sum_of_earlier_threads(own, &total);
         const ectl_key known = so_far.known | (VALUES - 1) << shift;
         if (threadIdx.x == 0 && total < so_far.rank)
-            chosen = {so_far.bottom, known, so_far.rank};
+            chosen = search{so_far.bottom, known, so_far.rank};
         const bool holds = above < so_far.rank && so_far.rank <= above + own;
         for (int value = top; value > top - each; value--) {
             if (holds && above < so_far.rank) {
-                chosen = {so_far.bottom | value << shift, known, so_far.rank - above};
+                chosen = search{so_far.bottom | value << shift, known, so_far.rank - above};
                 above += counts[value];
             }
             counts[value] = 0;
