@@ -31,8 +31,8 @@ constexpr int ECTL_KEY_NEGLIGIBLE = ECTL_KEY_OF_POWER(-126) - 1; /* the largest 
 constexpr int ECTL_KEY_GRADIENT_LIMIT = ECTL_KEY_OF_POWER(112);
 constexpr int ECTL_KEY_STATE_LIMIT = ECTL_KEY_OF_POWER(120);
 constexpr int ECTL_KEY_VALUE_LIMIT = ECTL_KEY_OF_POWER(124);
-constexpr int ECTL_KEY_ENLARGED_LIMIT =
-    ECTL_KEY_OF_POWER(121); /* for that, no compressor may exceed this */
+/* For that, no compressor may exceed this. */
+constexpr int ECTL_KEY_ENLARGED_LIMIT = ECTL_KEY_OF_POWER(121);
 
 ECTL_INLINE ectl_key ectl_key_of(float value) {
     int32_t bits;

@@ -10,8 +10,8 @@
 
 constexpr int ENTRIES_PER_THREAD = 1 << 19; /* below this, waking a thread costs what it saves */
 constexpr int AUTOMATIC_LIMIT = 8;          /* by then the memory bus is full */
-constexpr int STACK_SIZE =
-    4 << 20; /* the thread-local data of the whole program comes out of this */
+/* The thread-local data of the whole program comes out of this. */
+constexpr int STACK_SIZE = 4 << 20;
 
 typedef struct {
     ectl_team *team;

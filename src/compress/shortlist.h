@@ -6,8 +6,8 @@
 
 #include "method/sweep.h"
 
-constexpr int ECTL_SPAN =
-    8192; /* the usual one; its working memory lies on the stack, which clients share */
+/* The usual one; its working memory lies on the stack, which clients share. */
+constexpr int ECTL_SPAN = 8192;
 constexpr int ECTL_MAX_SPAN = 1 << 16; /* offsets take 16 bits */
 
 typedef struct {

@@ -10,8 +10,8 @@ constexpr int ECTL_PANEL_ENTRIES = 1 << 16;
 constexpr int ECTL_PANEL_LAYERS = 64;
 constexpr int ECTL_LAYER_RANK = 32;
 constexpr int ECTL_LAYER_BYTES = 1 << 16;
-constexpr int ECTL_KEY_WEIGHT_LIMIT =
-    ECTL_KEY_OF_POWER(95);              /* so that no sum of products passes 2^120 */
+/* So that no sum of products passes 2^120. */
+constexpr int ECTL_KEY_WEIGHT_LIMIT = ECTL_KEY_OF_POWER(95);
 constexpr int ECTL_LARGEST_LEVEL = 127; /* in a factor */
 constexpr int ECTL_LARGEST_SHIFT = 10;  /* of a Rice code */
 
@@ -65,8 +65,8 @@ typedef struct {
 constexpr int ECTL_FACTOR_ROOM = ECTL_LAYER_RANK * ECTL_PANEL_LONG_SIDE;
 constexpr int ECTL_LONGEST_SIDES = ECTL_PANEL_LONG_SIDE + ECTL_PANEL_ENTRIES / ECTL_PANEL_LONG_SIDE;
 constexpr int ECTL_RUN_ROOM = ECTL_PANEL_LONG_SIDE + 5 * ECTL_WIDEST_VECTOR;
-constexpr int ECTL_PIECE_WORDS =
-    ECTL_PANEL_LONG_SIDE / 2; /* a factor takes under 12 bits for each code */
+/* A factor takes under 12 bits for each code. */
+constexpr int ECTL_PIECE_WORDS = ECTL_PANEL_LONG_SIDE / 2;
 
 typedef struct {
     /* The left ones, times their weights, and then the right ones. Each is a padded row. */

@@ -5,8 +5,8 @@
 #include "method/setup.h"
 
 constexpr int FEW_BYTES = 1 << 16; /* a round's time is then the network's delay */
-constexpr int SLICE_BYTES =
-    2048; /* the least in a slice's message, so that its header hardly counts */
+/* The least in a slice's message, so that its header hardly counts. */
+constexpr int SLICE_BYTES = 2048;
 constexpr int DENSE_SLICE_BYTES = 1 << 16;
 constexpr int TURN_BYTES = 4096; /* what a second turn of the network is worth */
 
