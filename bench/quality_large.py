@@ -1,4 +1,4 @@
-"""The default beside dense training on models of 11 M parameters. The clients share one GPU."""
+"""The default beside dense training on models of 11 M parameters. The clients share one device."""
 
 import argparse
 import itertools
@@ -56,10 +56,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--cells", default="", help="only those whose name has this text")
     options = parser.parse_args()
     torch.set_float32_matmul_precision("high")
-    table: Table = {item: {"dense": [], "default": []} for item in CELLS.items()}
-    for seed, (name, cell) in itertools.product(range(options.seeds), CELLS.items()):
+    cells = [(name, cell) for name, cell in CELLS.items() if options.cells in name]
+    table: Table = {each: {"dense": [], "default": []} for each in cells}
+    for seed, (name, cell) in itertools.product(range(options.seeds), cells):
         for contender, results in table[name, cell].items():
             results.append(train(cell, contender == "default", seed, options.device))
             print(name, contender, seed, results[-1], file=sys.stderr)
