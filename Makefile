@@ -83,8 +83,9 @@ build-sanitizers:
 	@$(call compile,build/sanitizers,-DECTL_TESTS=ON -DECTL_SANITIZE=ON)
 
 # Both leave out the longest runs, which test convergence on paths that shorter ones take too.
+# Keeping dead stack frames would add half to the command's time, so only the library does.
 sanitize-command: build-sanitizers package
-	ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command -k "not test_paper and not keeps_dense_accuracy"
+	ASAN_OPTIONS=detect_stack_use_after_return=0 ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command -k "not test_paper and not keeps_dense_accuracy"
 
 sanitize-library: build-sanitizers
 	$(CTEST) build/sanitizers -E test_drift
