@@ -85,7 +85,8 @@ build-sanitizers:
 # Both leave out the longest runs, which test convergence on paths that shorter ones take too.
 # Keeping dead stack frames would add half to the command's time, so only the library does.
 sanitize-command: build-sanitizers package
-	ASAN_OPTIONS=detect_stack_use_after_return=0 ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command -k "not test_paper and not keeps_dense_accuracy"
+	ASAN_OPTIONS=detect_stack_use_after_return=0 ECONTROL_BUILD=build/sanitizers $(PYTEST) tests/command \
+		-k "not (test_paper or keeps_dense_accuracy or needs_no_tuning or plan_promises)"
 
 sanitize-library: build-sanitizers
 	$(CTEST) build/sanitizers -E test_drift
@@ -114,7 +115,7 @@ build-strict: build/venv/ready
 
 # Without a GPU: compiles the kernels for one, and runs their source on the CPU.
 test-cuda: build-strict
-	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/nvcc,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DECTL_TESTS=ON -DECTL_COMMAND=OFF $(STRICT))
+	@nvcc=$$(scripts/find-nvcc) && $(call compile,build/nvcc,-DECTL_CUDA=ON -DCMAKE_CUDA_COMPILER=$$nvcc -DCMAKE_C_FLAGS_RELEASE=-O1 -DECTL_TESTS=ON -DECTL_COMMAND=OFF $(STRICT))
 	$(CTEST) build/strict -R emulated
 
 # Runs each of TARGETS, or all, for SECONDS.

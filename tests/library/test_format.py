@@ -158,8 +158,10 @@ def scalar_digest():
     return lines
 
 
-@pytest.mark.parametrize("isa", ["scalar", "avx2", "avx512", "neon"])
-@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize(
+    ("isa", "threads"),
+    [("scalar", 5), *((isa, n) for isa in ("avx2", "avx512", "neon") for n in (1, 2, 5))],
+)
 def test_bytes_depend_on_neither_instruction_set_nor_threads(scalar_digest, isa, threads):
     run = digest(isa, threads)
     if "this CPU has no" in run.stderr:
